@@ -26,6 +26,7 @@ dependencies:
   - nbval
   - numba>=0.61
   - numpy>=2
+  - odfpy
   - openpyxl
   - packaging
   - pandas>=3

@@ -2,6 +2,7 @@
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 import pyreadstat
 import pytest
 from pandas.testing import assert_frame_equal
@@ -41,6 +42,8 @@ TEXTS = {
     "group names": "who,who,money,money,where,when,what\n" + CSV,
     "units": f"{HEADER}\n,years,EUR,-,,,\n{BODY}",
     "totals": CSV + f"Total,,{TABLE['balance'].sum():.2f},,,,\n",
+    "footnotes": CSV + "\nSource: sales\n* provisional,,,,,,\n(60 rows)\n",
+    "totals and a footnote": CSV + f"Total,,{TABLE['balance'].sum():.2f},,,,\n,,,,,,\nEnd of report,,,,,,\n",
     "empty rows": f"{HEADER}\n\n,,,,,,\n   \n{BODY},,,,,,\n",
     "empty columns": "".join(f",{line},,\n" for line in CSV.splitlines()),
     "separator after the data only": HEADER + "\n" + BODY.replace("\n", ",\n"),
@@ -92,6 +95,21 @@ def test_first_accent_far_down_a_file(tmp_path, word, encoding):
 @pytest.mark.parametrize("name", ["t.csv.gz", "t.csv.bz2", "t.csv.xz", "t.zip", "T.CSV"])
 def test_compressed(tmp_path, name):
     TABLE.to_csv(tmp_path / name, index=False)
+    assert_frame_equal(read_table(tmp_path / name), TABLE)
+
+
+def test_zstandard(tmp_path):
+    with pa.output_stream(tmp_path / "t.csv.zst") as stream:
+        stream.write(CSV.encode())
+    assert_frame_equal(read_table(tmp_path / "t.csv.zst"), TABLE)
+
+
+@pytest.mark.parametrize("name", ["t.ods", "t.xlsm", "t.zsav"])
+def test_rarer_formats(tmp_path, name):
+    if name == "t.zsav":
+        pyreadstat.write_sav(TABLE, str(tmp_path / name), compress=True)
+    else:
+        TABLE.to_excel(tmp_path / name, index=False)
     assert_frame_equal(read_table(tmp_path / name), TABLE)
 
 
@@ -160,6 +178,8 @@ def test_no_header_and_aligned_columns(tmp_path):
         ("Exported,2020-01-01\nBy,me\n\na,b\n1,2\n3,4\n", ["a", "b"], 2),
         ("a,b\nyes,a\nno,b\n", ["a", "b"], 2),
         ('a, b\n1, "x, y"\n2, "z"\n', ["a", "b"], 2),
+        ("who,age\nAnn,30\nJo van der Berg,\n", ["who", "age"], 2),
+        ("what,n\nNote: a,1\nNote: b,2\n", ["what", "n"], 2),
         ("city\nNew York\nOslo\n", ["city"], 2),
     ],
 )

@@ -9,6 +9,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from tansig import InputError, read_table
+from tansig.data.encoding import Encoding
+from tansig.data.values import GAP_WORDS
 
 AGES = [str(age) for age in range(20, 40)]
 
@@ -104,6 +106,19 @@ def test_doubts_name_the_column_the_value_and_the_ways_out(read, values, message
         read(values)
     for option, choice, expected in settled:
         assert read(values, **{option: choice})[0] == expected
+
+
+@pytest.mark.parametrize("gap", sorted(GAP_WORDS))
+def test_a_gap_word_changes_nothing_else_in_a_file_or_a_data_frame(read, gap):
+    """Its own dots, dashes and letters are no decimal marks, signs or infinities."""
+    for spelt in (gap.upper(), f" {gap.title()} "):
+        for style, scale in (("{}", 1), ("{},0", 1), ("({})", -1), ("{} €", 1), ("{}'000", 1000)):
+            expected = [None, *(int(age) * scale for age in AGES)]
+            assert read([spelt, *map(style.format, AGES)]) == expected
+        with pytest.raises(InputError, match=r"'other' holds '1\.234'"):
+            read([spelt, *AGES], beside="1.234")
+        (column,) = Encoding.learn(pd.DataFrame({"x": [spelt, *AGES]})).columns
+        assert (column.kind, column.indicator, column.fill) == ("number", True, 29.5)
 
 
 def test_other_columns_settle_a_doubt(read):

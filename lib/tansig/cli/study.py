@@ -34,7 +34,7 @@ def study(
         from tansig.data.reading import open_table
         from tansig.data.task import define_problem
 
-        table = open_table(data, reading, drop=drop or ())
+        table = open_table(data, reading, drop=drop or (), needed=target or ())
         problem = define_problem(table.frame(), target or (), task, group=group)
         tell([*table.cells.notes, *problem.notes()])
         own_table = {

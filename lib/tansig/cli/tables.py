@@ -77,7 +77,7 @@ def train(
             )
             table, fit = spread.reading, spread.fit
         else:
-            table = open_table(file, reading, drop=drop or ())
+            table = open_table(file, reading, drop=drop or (), needed=target or ())
             fit = partial(_fit_whole, table)
         trained = fit(
             define_problem(table.frame(), target or (), task, group=group, weights=weights),

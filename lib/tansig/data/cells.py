@@ -16,23 +16,6 @@ from tansig.errors import InputError, check_choice
 MAX_COLUMNS = 10_000
 TEXT = pa.large_string()
 SAMPLE_ROWS = 4096
-# Gaps among numbers and dates. In a text column they are categories like any other.
-GAP_WORDS: tuple[str, ...] = (
-    "",
-    "na",
-    "n/a",
-    "n.a.",
-    "nan",
-    "-nan",
-    "nat",
-    "null",
-    "none",
-    "<na>",
-    "\\n",
-    "missing",
-)
-GAP_WORDS += ("-", "--", "\N{EN DASH}", "\N{EM DASH}", ".", "..", "?")
-SPREADSHEET_ERRORS = ("#N/A", "#DIV/0!", "#VALUE!", "#REF!", "#NAME?", "#NUM!", "#NULL!")
 
 
 @dataclass(frozen=True)
@@ -73,6 +56,9 @@ class Cells:
     def __len__(self) -> int:
         return len(next(iter(self.columns.values()), ()))
 
+    def keep(self, rows: slice) -> None:
+        self.columns = {name: column[rows] for name, column in self.columns.items()}
+
 
 def check_width(n_columns: int) -> None:
     if n_columns > MAX_COLUMNS:
@@ -102,6 +88,7 @@ def sample(values: pa.Array) -> pa.Array:
 
 def raw_bytes(text: pa.Array) -> bytes:
     """All characters of a column in one run, in which a search is far quicker than cell by cell."""
+    text = text.drop_null()  # A cell that was blanked keeps its characters in the buffer.
     _, ends, characters = text.buffers()
     start, end = np.frombuffer(ends, np.int64)[[text.offset, text.offset + len(text)]] if ends else (0, 0)
     return characters[start:end].to_pybytes() if characters else b""

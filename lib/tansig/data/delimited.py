@@ -22,7 +22,7 @@ import pyarrow.compute as pc
 from pyarrow import csv as arrow_csv
 
 from tansig.data.cells import TEXT, Cells, ReadOptions, check_width, in_threads
-from tansig.data.layout import HEAD_ROWS, arrange, find_header
+from tansig.data.layout import FOOTNOTE, HEAD_ROWS, arrange, find_header
 from tansig.errors import InputError
 
 MAX_BYTES = 4 * 2**30
@@ -70,10 +70,8 @@ def read_delimited(path: Path, options: ReadOptions, usual_encoding: str | None 
     if separator == " ":
         data = re.sub(rb"(?m)^ +| +(?=[ \r\n]|$)", b"", data)
     spaced, tight = f'{separator} "'.encode(), f'{separator}"'.encode()
-    if (
-        spaced in data[:_WINDOW] and tight not in data[:_WINDOW]
-    ):  # A quote counts only at the start of a field.
-        data = data.replace(spaced, tight)
+    if spaced in data[:_WINDOW] and tight not in data[:_WINDOW]:
+        data = data.replace(spaced, tight)  # A quote counts only at the start of a field.
     cells = _parse(data, separator, options.header_row)
     cells.separator, cells.encoding = separator, encoding if encoding in _CODE_PAGES else options.encoding
     if encoding in _CODE_PAGES and not options.encoding:
@@ -192,9 +190,8 @@ def _split(body: pa.Buffer, separator: str, width: int, multiline: bool) -> list
     ragged = []
 
     def on_ragged(row: Any) -> str:
-        if not row.text.strip(separator + " \t") or (
-            row.actual_columns == 1 and _NOT_DATA.fullmatch(row.text)
-        ):
+        text = row.text.strip(separator + ' \t"')
+        if not text or (row.actual_columns == 1 and (_NOT_DATA.fullmatch(text) or FOOTNOTE.fullmatch(text))):
             return "skip"
         ragged.append(_ragged(row.text, row.actual_columns, width))
         return "error"
@@ -215,9 +212,8 @@ def _split(body: pa.Buffer, separator: str, width: int, multiline: bool) -> list
             ),
         )
     except pa.ArrowInvalid as error:
-        raise (
-            ragged[0] if ragged else InputError(f"It cannot be read, perhaps for an unclosed quote: {error}")
-        ) from error
+        unclosed = InputError(f"It cannot be read, perhaps for an unclosed quote: {error}")
+        raise (ragged[0] if ragged else unclosed) from error
     return in_threads(pa.ChunkedArray.combine_chunks, table.columns)
 
 

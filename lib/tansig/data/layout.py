@@ -9,14 +9,17 @@ from functools import cache, reduce
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from tansig.data.cells import GAP_WORDS, TEXT, Cells, check_width
+from tansig.data.cells import TEXT, Cells, check_width
 from tansig.data.meaning import Hints, interpret
 from tansig.data.names import tidy
+from tansig.data.values import GAP_WORDS
 from tansig.errors import InputError
 
 HEAD_ROWS = 60
 _FIGURE = re.compile(r"[\W_]*\d[\d\W]*([eT][-+]?\d[\d\W]*Z?)?")
 _TOTAL = re.compile(r"((grand|overall) )?(totals?|totale?|totaal|sum|summe|gesamt)\b.*", re.IGNORECASE)
+# Such as "Source: sales", "* provisional", "End of report" or "(800 rows)".
+FOOTNOTE = re.compile(r"[#*†].*|[^\W\d][\w ]*: .*|(?i:end of|exported|generated|printed) .*|\(?\d+ rows?\b.*")
 
 
 def find_header(head: Sequence[Sequence[str]], header_row: int | None) -> tuple[list[str], int]:
@@ -82,10 +85,13 @@ def arrange(names: Sequence[str], columns: Sequence[pa.Array], skipped: int = 0)
         if keep.false_count:
             cells.columns = {name: column.filter(keep) for name, column in cells.columns.items()}
     if _starts_with_units(cells):
-        cells.columns = {name: column[1:] for name, column in cells.columns.items()}
+        cells.keep(slice(1, None))
         cells.notes.append("Skipped a row of units below the header.")
+    if footnotes := _count_footnotes(cells):
+        cells.keep(slice(-footnotes))
+        cells.notes.append(f"Lines skipped below the table: {footnotes}.")
     if _ends_with_totals(cells):
-        cells.columns = {name: column[:-1] for name, column in cells.columns.items()}
+        cells.keep(slice(-1))
         cells.notes.append("Skipped a row of totals at the end.")
     return cells
 
@@ -127,6 +133,17 @@ def _starts_with_units(cells: Cells) -> bool:
         and not any(map(_FIGURE.fullmatch, units))
         and all(re.fullmatch(r"-?|\(.*\)|\[.*\]", cell) for cell in others)
     )
+
+
+def _count_footnotes(cells: Cells) -> int:
+    """The last rows that hold nothing but a remark in their first cell."""
+    count = 0
+    while len(cells.columns) > 1 and count < min(len(cells) - 1, HEAD_ROWS):
+        first, *others = _row(cells, -1 - count)
+        if any(others) or not FOOTNOTE.fullmatch(first):
+            break
+        count += 1
+    return count
 
 
 def _ends_with_totals(cells: Cells) -> bool:

@@ -11,11 +11,11 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from tansig.data.cells import GAP_WORDS, SPREADSHEET_ERRORS, TEXT, blank, first, matches, raw_bytes, sample
+from tansig.data.cells import TEXT, blank, first, matches, raw_bytes, sample
 from tansig.data.dates import DATE, TIMESTAMP, Dates, parse_dates, parse_iso
 from tansig.data.names import tidy
 from tansig.data.numbers import NUMBER, Numbers, are_codes, parse_numbers, parse_plain
-from tansig.data.values import plain
+from tansig.data.values import GAP_WORDS, SPREADSHEET_ERRORS, plain
 from tansig.errors import InputError
 
 _PATTERNS = {"number": NUMBER, "date": DATE}
@@ -123,9 +123,8 @@ def _tidied(text: pa.Array) -> pa.Array:
 def _without_gaps(text: pa.Array, missing: Sequence[str]) -> tuple[pa.Array, pa.Array]:
     """The text less what is always a gap, and less what is a gap among numbers or dates too."""
     named = [tidy(code).lower() for code in ("", *SPREADSHEET_ERRORS, *missing)]
-    if (pc.min(pc.binary_length(text)).as_py() or 0) > max(
-        len(word.encode()) for word in (*named, *GAP_WORDS)
-    ):
+    longest = max(len(word.encode()) for word in (*named, *GAP_WORDS))
+    if (pc.min(pc.binary_length(text)).as_py() or 0) > longest:
         return text, text
     lower = pc.ascii_lower(text) if all(map(str.isascii, missing)) else pc.utf8_lower(text)
     word = pc.index_in(lower, pa.array([*named, *GAP_WORDS], TEXT))

@@ -75,9 +75,8 @@ def read_table(
         samples=samples,
     )
     with local_path(path, query) as local:
-        return open_table(
-            local, options, drop=drop, like=None if like is None else Conventions.of(like)
-        ).frame()
+        conventions = None if like is None else Conventions.of(like)
+        return open_table(local, options, drop=drop, like=conventions).frame()
 
 
 @dataclass
@@ -135,15 +134,20 @@ def open_table(
     *,
     drop: str | Sequence[str] = (),
     only: Sequence[str] = (),
+    needed: Sequence[str] = (),
     like: Conventions | None = None,
     rows: pa.Table | None = None,
 ) -> Reading:
-    """Read a file, or take these `rows` of it, and collect the doubts about its columns, unraised."""
+    """Read a file, or take these `rows` of it, and collect the doubts about its columns, unraised.
+
+    The columns that are `needed`, or those of `like`, choose among a workbook's sheets.
+    """
     path = Path(path)
     try:
         samples = options.samples or (like and like.samples) or None
         if rows is None:
-            cells = read_cells(path, replace(options, samples=samples), like.encoding if like else None)
+            encoding, needed = (like.encoding, list(like.formats)) if like else (None, needed)
+            cells = read_cells(path, replace(options, samples=samples), encoding, needed)
         else:
             cells = from_arrow(rows)
         if not len(cells):
@@ -174,9 +178,8 @@ def understand(reading: Reading, sources: dict[str, str], like: Conventions | No
         except InputError as error:
             return error
 
-    largest_first = sorted(
-        sources, key=lambda name: -cells.columns[sources[name]].nbytes
-    )  # Threads end together.
+    # So that the threads end together.
+    largest_first = sorted(sources, key=lambda name: -cells.columns[sources[name]].nbytes)
     results = dict(zip(largest_first, in_threads(read, largest_first), strict=True))
     settled = [result[1] for result in results.values() if isinstance(result, tuple)]
     marks, orders = {f.decimal for f in settled} - {None}, {f.order for f in settled} - {None}
@@ -239,10 +242,7 @@ def _agreed(choices: Iterable[str | None]) -> str | None:
 def _codes(codes: Codes) -> list[str]:
     if isinstance(codes, Mapping):
         return [f"{name}={code}" for name, some in codes.items() for code in _codes(some)]
-    return [
-        str(code)
-        for code in (codes if isinstance(codes, Iterable) and not isinstance(codes, str) else [codes])
-    ]
+    return [*map(str, codes)] if isinstance(codes, Iterable) and not isinstance(codes, str) else [str(codes)]
 
 
 def _codes_for(name: str, codes: Sequence[str], cells: Cells) -> list[str]:

@@ -1,6 +1,7 @@
 """From a file of any supported format to its cells."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from contextlib import suppress
 from datetime import date, datetime
 from functools import partial
 from pathlib import Path
@@ -20,7 +21,9 @@ from tansig.errors import InputError
 WORKBOOKS = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
 
 
-def read_cells(path: Path, options: ReadOptions, usual_encoding: str | None = None) -> Cells:
+def read_cells(
+    path: Path, options: ReadOptions, usual_encoding: str | None = None, needed: Sequence[str] = ()
+) -> Cells:
     """The suffix chooses the format. A file with an unknown one is taken for delimited text."""
     if not path.is_dir():
         path.open("rb").close()  # A missing or locked file is an OSError, whatever the format.
@@ -28,7 +31,7 @@ def read_cells(path: Path, options: ReadOptions, usual_encoding: str | None = No
     if options.sheet is not None and suffix not in (*WORKBOOKS, ".mat"):
         raise InputError("It has no sheets, so --sheet does not apply.")
     if suffix in WORKBOOKS:
-        return _read_workbook(path, options)
+        return _read_workbook(path, options, needed)
     if suffix == ".parquet":
         return from_arrow(Pieces.of(path).read())
     if suffix in (".sav", ".zsav"):
@@ -81,7 +84,7 @@ def _read_spss(path: Path) -> Cells:
     return cells
 
 
-def _read_workbook(path: Path, options: ReadOptions) -> Cells:
+def _read_workbook(path: Path, options: ReadOptions, needed: Sequence[str]) -> Cells:
     from python_calamine import CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
 
     with parsing("a workbook"), path.open("rb") as file:
@@ -90,8 +93,7 @@ def _read_workbook(path: Path, options: ReadOptions) -> Cells:
         if options.sheet is None:
             usable = (SheetTypeEnum.WorkSheet, SheetVisibleEnum.Visible)
             shown = [sheet.name for sheet in book.sheets_metadata if (sheet.typ, sheet.visible) == usable]
-            tables = (sheet for sheet in map(open_sheet, shown) if min(sheet.height, sheet.width) > 1)
-            sheet = next(tables, None) or open_sheet(names[0])
+            sheet = _likeliest_sheet(map(open_sheet, shown), needed) or open_sheet(names[0])
         else:
             numbered = {str(number): name for number, name in enumerate(names, 1)}
             wanted = str(options.sheet)
@@ -99,13 +101,29 @@ def _read_workbook(path: Path, options: ReadOptions) -> Cells:
             sheet = open_sheet(find_column(wanted, names, "sheet"))
         rows = sheet.to_python(skip_empty_area=not options.header_row)
 
-    head = [[_spelt(cell) for cell in row] for row in rows[: HEAD_ROWS + (options.header_row or 0)]]
+    head = _spelt_rows(rows[: HEAD_ROWS + (options.header_row or 0)])
     header, start = find_header(head, options.header_row)
     columns = [_sheet_column(column) for column in zip(*rows[start:], strict=True)]
     cells = arrange(header, columns, sum(any(row) for row in head[: start - bool(header)]))
     if options.sheet is None and len(names) > 1:
         cells.notes.append(f"Read the sheet {sheet.name!r}. Choose with --sheet among: {', '.join(names)}.")
     return cells
+
+
+def _likeliest_sheet(sheets: Iterable[Any], needed: Sequence[str]) -> Any:
+    """The first table with the needed columns, which passes over a cover page. Failing that, the first."""
+    first = None
+    for sheet in (sheet for sheet in sheets if min(sheet.height, sheet.width) > 1):
+        first = first or sheet
+        with suppress(InputError):
+            header, _ = find_header(_spelt_rows(sheet.to_python(nrows=sheet.start[0] + HEAD_ROWS)), None)
+            find_columns(needed, map(tidy, header))
+            return sheet
+    return first
+
+
+def _spelt_rows(rows: Sequence[Sequence[Any]]) -> list[list[str]]:
+    return [[_spelt(cell) for cell in row] for row in rows]
 
 
 def _sheet_column(column: Sequence[Any]) -> pa.Array:

@@ -8,7 +8,12 @@ import math
 import re
 import unicodedata
 
-GAP_WORDS = frozenset({"", "na", "n/a", "#n/a", "nan", "null", "none", "missing", "?", "-", "."})
+SPREADSHEET_ERRORS = frozenset({"#n/a", "#div/0!", "#value!", "#ref!", "#name?", "#num!", "#null!"})
+# Gaps among numbers and dates. In a text column they are categories like any other.
+GAP_WORDS = SPREADSHEET_ERRORS.union(
+    {"na", "n/a", "n.a.", "nan", "-nan", "nat", "null", "none", "<na>", "\\n", "missing"},
+    {"", "-", "--", "\N{EN DASH}", "\N{EM DASH}", ".", "..", "?"},
+)
 _TRUTH = {"true": "1", "false": "0"}
 _ANSWERS = {"yes": 1.0, "no": 0.0}
 _DECIMAL = re.compile(r"(?:\+|(-))?0*([0-9]+)(?:\.([0-9]*[1-9])?0*)?")
