@@ -1,4 +1,4 @@
-"""Errors that are the caller's to fix."""
+"""Errors and warnings that are the caller's to fix."""
 
 from collections.abc import Iterable
 from difflib import get_close_matches
@@ -6,6 +6,10 @@ from difflib import get_close_matches
 
 class InputError(ValueError):
     """Bad data, option or file. The message names the cause; commands print it without a traceback."""
+
+
+class DataWarning(UserWarning):
+    """Rows or columns of the table were not used."""
 
 
 def check_choice(kind: str, name: object, valid: Iterable[object]) -> None:

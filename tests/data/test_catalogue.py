@@ -15,7 +15,7 @@ from tansig.data import locations
 from tansig.data.catalogue import DATASETS, load_dataset
 from tansig.data.simulation import simulate
 from tansig.errors import InputError
-from tansig.models.assessment import baselines
+from tansig.models.baselines import baselines
 
 FILE, CONTENT = "ustermlife.rda", b"the publisher's bytes"
 

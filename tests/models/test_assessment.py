@@ -4,11 +4,16 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy.stats import pearsonr
+from sklearn import inspection
 from sklearn import metrics as theirs
 
+from tansig import FitNet, PatternNet
 from tansig.data.catalogue import load_dataset
+from tansig.data.simulation import simulate
 from tansig.errors import InputError
-from tansig.models.assessment import Outputs, baselines, gains, metrics, permutation_importance
+from tansig.models.assessment import Outputs, gains, metrics
+from tansig.models.baselines import baselines
+from tansig.models.importance import permutation_importance
 
 
 @settings(max_examples=15)
@@ -93,13 +98,24 @@ def test_importance_is_twice_the_share_of_variance_that_a_column_explains():
         {"idle": rng.normal(size=4000), "x": rng.normal(size=4000), "kind": rng.choice(["a", "b"], 4000)},
         index=rng.permutation(4000),
     )
-    before = table.copy()
-
-    def predict(rows):
-        return (rows["x"] + 4 * (rows["kind"] == "a")).to_numpy()
-
-    found = permutation_importance(predict, table, Outputs.of(predict(table), predict(table), "regression"))
+    before, y = table.copy(), table["x"] + 4 * (table["kind"] == "a")
+    model = FitNet(hidden=(), algorithm="trainlm", random_state=0).fit(table, y)
+    found = permutation_importance(model, table, Outputs.of(y, y, "regression"))
     assert found["column"].tolist() == ["kind", "x", "idle"]
     assert found["importance"].tolist() == pytest.approx([2 * 4 / 5, 2 * 1 / 5, 0], abs=0.05)
     assert found["relative"][0] == 1
     pd.testing.assert_frame_equal(table, before)
+
+
+@pytest.mark.parametrize("settings", [{"hidden": (6, 4)}, {"hidden": 5, "loss": "mse"}])
+def test_importance_agrees_with_scikit_learn_s_shuffling_of_the_table(settings):
+    X, y, _ = simulate(4000, classes=3)
+    model = PatternNet(**settings, random_state=0).fit(X, y)
+    scored = Outputs.of(y, model.predict_proba(X), "classification", model.classes_)
+
+    def score(model, X, _):
+        return -np.mean((model.predict_proba(X) - scored.targets) ** 2) / scored.targets.var(axis=0).mean()
+
+    theirs = inspection.permutation_importance(model, X, y, scoring=score, n_repeats=20, random_state=0)
+    ours = permutation_importance(model, X, scored, repeats=20).set_index("column")["importance"]
+    assert ours[X.columns].tolist() == pytest.approx(theirs.importances_mean, rel=0.03)

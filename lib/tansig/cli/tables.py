@@ -159,11 +159,11 @@ def export(
     """Write a model as a Python function that needs only NumPy."""
     from tansig.data.writing import check_not_input
     from tansig.models.export import export as export_model
-    from tansig.models.storage import load
+    from tansig.models.storage import load_fitted
 
     check_not_input(out, [model])
     _check_suffix(out, ".py", "An exported model")
-    export_model(load(model), out)
+    export_model(load_fitted(model), out)
     print(f"Saved {out}")
 
 

@@ -9,7 +9,7 @@ import numpy as np
 from tansig.cluster import splitting
 from tansig.cluster.preparation import SpreadPrepared, part_sizes, prepare
 from tansig.cluster.shards import Shards
-from tansig.data.splitting import Split, split_rows
+from tansig.data.splitting import Split, group_identities, split_keys, split_rows
 from tansig.errors import InputError, check_choice
 from tansig.models.preparation import Examples
 from tansig.models.targets import Answers, Targets, read_labels
@@ -95,11 +95,11 @@ def _keys(how: str, seed: int, classes: Any, examples: Examples, first: int, cou
     if how == "time":
         return np.arange(first, first + examples.n_usable, dtype=np.uint64)
     if examples.groups is not None:
-        return splitting.group_keys(first, _usable(examples, examples.groups), seed)
+        return split_keys(group_identities(_usable(examples, examples.groups), first), seed)
     codes = None
     if classes is not None:
         codes = _usable(examples, Targets((), (), (), tuple(classes.tolist())).align(examples.answers).values)
-    return splitting.row_keys(first, examples.n_usable, seed, codes)
+    return split_keys(np.arange(first, first + examples.n_usable), seed, codes)
 
 
 def _split(ends: np.ndarray, examples: Examples, keys: np.ndarray) -> Split:

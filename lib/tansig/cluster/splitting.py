@@ -4,32 +4,13 @@ Every row gets a key, and each part is a range of keys. Only the keys near the e
 """
 
 from functools import partial
-from typing import Any
 
 import numpy as np
 
 from tansig.cluster.shards import Shards
-from tansig.data.splitting import STRATUM_SHIFT, cut_points, draw_lots, text_hash
-from tansig.data.table import factorize
-from tansig.data.values import level_key
+from tansig.data.splitting import STRATUM_SHIFT, cut_points
 
 _BIN_BITS = 12
-
-
-def row_keys(first: int, n_rows: int, seed: int, classes: np.ndarray | None) -> np.ndarray:
-    """A row's class, and then its lot."""
-    keys = draw_lots(np.arange(first, first + n_rows), seed) >> np.uint64(64) - STRATUM_SHIFT
-    return keys if classes is None else keys | classes.astype(np.uint64) << STRATUM_SHIFT
-
-
-def group_keys(first: int, groups: Any, seed: int) -> np.ndarray:
-    """The lot of a row's group, or of its position if it has none. The top 44 bits order them well enough."""
-    codes, distinct = factorize(groups)
-    hashes = np.array([(key and text_hash(key)) or 0 for key in map(level_key, distinct)], dtype=np.uint64)[
-        codes
-    ]
-    identities = np.where(hashes, hashes, np.arange(first, first + len(codes), dtype=np.uint64))
-    return draw_lots(identities, seed) >> np.uint64(64) - STRATUM_SHIFT
 
 
 def ends_by_position(n_rows: int, validation: float, test: float) -> np.ndarray:

@@ -98,35 +98,37 @@ class Encoding:
     def view(self, table: Any) -> "EncodedRows":
         """The inputs of all rows, encoded a slice at a time. `.take(rows)` narrows it."""
         table = Table.of(table)
-        positions = self._positions(table)
+        positions = self.positions(table)
         if self.affine is not None and table.numbers is not None:
-            return EncodedRows(self, table.numbers, positions, None, table.shape[0])
-        columns = [c.read(table.column(p)) for c, p in zip(self.used, positions or self._all, strict=True)]
+            whole = positions == self._all and len(positions) == table.shape[1]
+            return EncodedRows(self, table.numbers, None if whole else positions, None, table.shape[0])
+        columns = [c.read(table.column(p)) for c, p in zip(self.used, positions, strict=True)]
         return EncodedRows(self, columns, None, None, table.shape[0])
 
     @cached_property
     def _all(self) -> list[int]:
         return [position for position, column in enumerate(self.columns) if column.kind in USED]
 
-    def _positions(self, table: Table) -> list[int] | None:
-        """Where the used columns are, or None if they are the whole table in order."""
+    def positions(self, table: Table) -> list[int]:
+        """Where the used columns are."""
         if self.named and table.names is not None and table.names != [c.name for c in self.columns]:
             return table.find([column.name for column in self.used])
         if table.shape[1] != len(self.columns):
             raise InputError(f"The table has {table.shape[1]} columns, but {len(self.columns)} are expected.")
-        return None if len(self.used) == len(self.columns) else self._all
+        return self._all
 
     def to_dict(self) -> dict[str, Any]:
         return asdict(self)
 
     @classmethod
     def from_dict(cls, data: dict[str, Any]) -> "Encoding":
-        columns = (Column(**{key: _frozen(value) for key, value in c.items()}) for c in data["columns"])
+        columns = (Column(**{key: tupled(value) for key, value in c.items()}) for c in data["columns"])
         return cls(tuple(columns), data["named"])
 
 
-def _frozen(value: Any) -> Any:
-    return tuple(map(_frozen, value)) if isinstance(value, list) else value
+def tupled(value: Any) -> Any:
+    """JSON gives tuples back as lists."""
+    return tuple(map(tupled, value)) if isinstance(value, list) else value
 
 
 @dataclass(frozen=True)

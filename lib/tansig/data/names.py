@@ -3,7 +3,7 @@
 import unicodedata
 from collections.abc import Iterable, Sequence
 
-from tansig.data.values import plain
+from tansig.data.values import column_places
 from tansig.errors import check_choice
 
 
@@ -14,11 +14,9 @@ def tidy(text: str) -> str:
 
 def match_columns(wanted: Iterable[str], columns: Iterable[str]) -> dict[str, str]:
     """The column for each wanted name that has one. An exact spelling wins over another letter case."""
-    wanted, present = list(wanted), dict.fromkeys(columns)
-    taken = set(wanted)
-    spare = {plain(column): column for column in reversed(present) if column not in taken}
-    found = {name: name if name in present else spare.get(plain(name)) for name in wanted}
-    return {name: column for name, column in found.items() if column is not None}
+    wanted, columns = list(wanted), list(columns)
+    found = zip(wanted, column_places(wanted, columns), strict=True)
+    return {name: columns[places[0]] for name, places in found if places}
 
 
 def find_column(name: str, columns: Iterable[str], kind: str = "column") -> str:
@@ -38,5 +36,5 @@ def find_columns(names: str | Sequence[str], columns: Iterable[str], kind: str =
     return list(dict.fromkeys(found))
 
 
-def some_names(names: Sequence[str], limit: int = 30) -> str:
-    return ", ".join(names[:limit]) + (f" and {len(names) - limit:,} more" if len(names) > limit else "")
+def some_names(names: Sequence[object], limit: int = 30) -> str:
+    return ", ".join(map(str, names[:limit])) + f" and {len(names) - limit:,} more" * (len(names) > limit)

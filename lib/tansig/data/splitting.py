@@ -78,14 +78,30 @@ def draw_lots(identities: np.ndarray, seed: int) -> np.ndarray:
     """SplitMix64 (Steele, Lea and Flood) of each position or group hash."""
     lots = identities.astype(np.uint64)
     lots *= np.uint64(0x9E3779B97F4A7C15)
-    lots += np.uint64(text_hash(str(seed)))
+    lots += np.uint64(_text_hash(str(seed)))
     for shift, factor in ((30, 0xBF58476D1CE4E5B9), (27, 0x94D049BB133111EB)):
         lots ^= lots >> np.uint64(shift)
         lots *= np.uint64(factor)
     return lots
 
 
-def text_hash(text: str) -> int:
+def split_keys(identities: np.ndarray, seed: int, classes: np.ndarray | None = None) -> np.ndarray:
+    """Each row's class above the top of its lot, so that one sort orders the lots within each class."""
+    keys = draw_lots(identities, seed)
+    keys >>= np.uint64(64) - STRATUM_SHIFT
+    if classes is not None:
+        keys |= classes.astype(np.int64, copy=False).view(np.uint64) << STRATUM_SHIFT
+    return keys
+
+
+def group_identities(groups: Any, first_row: int = 0) -> np.ndarray:
+    """The hash of each row's group. A row without a group is its own, and goes by its position."""
+    codes, distinct = factorize(groups)
+    hashes = np.array([_text_hash(key) if key else 0 for key in map(level_key, distinct)], np.uint64)[codes]
+    return np.where(hashes, hashes, np.arange(first_row, first_row + len(codes), dtype=np.uint64))
+
+
+def _text_hash(text: str) -> int:
     return int.from_bytes(blake2b(text.encode(errors="replace"), digest_size=8).digest())
 
 
@@ -100,11 +116,8 @@ def _per_row(name: str, values: Any, n_rows: int) -> Any:
 
 def _class_codes(strata: Any) -> np.ndarray:
     """Numbered in sorted order, so that labels and their codes give the same split."""
-    if (
-        isinstance(strata, np.ndarray)
-        and strata.dtype.kind in "iu"
-        and 0 <= strata.min() <= strata.max() < 2**16
-    ):
+    numbered = isinstance(strata, np.ndarray) and strata.dtype.kind in "iu"
+    if numbered and 0 <= strata.min() <= strata.max() < 2**16:
         return strata.astype(np.intp, copy=False)
     codes, distinct = factorize(strata)
     return np.unique([str(value) for value in distinct], return_inverse=True)[1][codes]
@@ -134,12 +147,8 @@ def _by_row(n_rows: int, validation: float, test: float, seed: int, classes: np.
     part = np.zeros(n_rows, dtype=np.int8)
     if not n_rows or not validation + test:
         return part
-    lots = draw_lots(np.arange(n_rows), seed)
-    lots >>= np.uint64(64) - STRATUM_SHIFT
-    sizes = np.array([n_rows])
-    if classes is not None:  # one sort then orders the lots within each class
-        lots |= classes.view(np.uint64) << STRATUM_SHIFT
-        sizes = np.bincount(classes)
+    lots = split_keys(np.arange(n_rows), seed, classes)
+    sizes = np.array([n_rows]) if classes is None else np.bincount(classes)
     ranked = np.sort(lots)
     for cut, fraction in zip(cut_points(sizes, validation, test), (validation + test, test), strict=True):
         if fraction:
@@ -151,14 +160,8 @@ def _by_row(n_rows: int, validation: float, test: float, seed: int, classes: np.
 def _by_group(
     groups: Any, validation: float, test: float, seed: int, classes: np.ndarray | None, ordered: bool
 ) -> np.ndarray:
-    codes, distinct = factorize(groups)
-    keys = [level_key(value) for value in distinct]
-    identities = np.array([text_hash(key) for key in keys], dtype=np.uint64)[codes]
-    alone = np.array([not key for key in keys])[codes]
-    identities[alone] = np.flatnonzero(alone)  # a row without a group is its own
-    _, first, group, sizes = np.unique(
-        draw_lots(identities, seed), return_index=True, return_inverse=True, return_counts=True
-    )
+    lots = draw_lots(group_identities(groups), seed)
+    _, first, group, sizes = np.unique(lots, return_index=True, return_inverse=True, return_counts=True)
     order = np.argsort(first) if ordered else np.arange(len(sizes))
     wanted = 1 + (validation > 0) + (test > 0)
     if len(sizes) < wanted:

@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from functools import reduce
+from itertools import compress
 from operator import add
 from typing import Any
 
@@ -173,10 +174,10 @@ def take_rows(array: np.ndarray, rows: np.ndarray) -> np.ndarray:
 def _count_levels(name: str, storage: str, values: Any, rows: np.ndarray) -> ColumnSummary:
     codes, distinct = factorize(values)
     tally = np.roll(np.bincount(codes[rows].astype(np.intp) + 1, minlength=len(distinct)), -1)
-    counts: Counter[str] = Counter()
-    for value, count in zip(distinct, tally.tolist(), strict=True):
-        if count:
-            counts[level_key(value)] += count
-            if storage == "text" and isinstance(value, str) and _LEADING_ZERO.fullmatch(value):
-                storage = "category"
-    return ColumnSummary(name, storage, counts=counts)
+    seen, sizes = list(compress(distinct, tally.tolist())), tally[tally > 0].tolist()
+    counts: dict[str, int] = {}
+    for key, size in zip(map(level_key, seen), sizes, strict=True):
+        counts[key] = counts.get(key, 0) + size
+    if storage == "text" and any(isinstance(value, str) and _LEADING_ZERO.fullmatch(value) for value in seen):
+        storage = "category"
+    return ColumnSummary(name, storage, counts=Counter(counts))

@@ -7,7 +7,8 @@ from typing import Any
 
 import numpy as np
 
-from tansig.data.values import is_number, key_days, key_number, level_key, plain
+from tansig.data.names import some_names
+from tansig.data.values import column_places, is_number, key_days, key_number, level_key
 from tansig.errors import InputError
 
 _SMALL_FRAME = 50_000  # cells; below this, one copy of a frame costs less than asking for each column
@@ -70,17 +71,9 @@ class Table:
 
     def find(self, wanted: Sequence[str]) -> list[int]:
         """The positions of these columns, by exact name or else ignoring letter case and stray spaces."""
-        exact: dict[str, list[int]] = {}
-        loose: dict[str, list[int]] = {}
-        for position, name in enumerate(self.names or ()):
-            exact.setdefault(name, []).append(position)
-        if not exact.keys() >= set(wanted):
-            for name in exact.keys() - set(wanted):
-                loose.setdefault(plain(name), []).extend(exact[name])
-        found = [exact.get(name) or loose.get(plain(name), []) for name in wanted]
-        if missing := [name for name, places in zip(wanted, found, strict=True) if not places]:
-            listed = ", ".join(map(repr, missing[:10])) + (", ..." if len(missing) > 10 else "")
-            raise InputError(f"The table lacks the column{'s' * (len(missing) > 1)} {listed}.")
+        found = column_places(wanted, self.names or ())
+        if missing := [repr(name) for name, places in zip(wanted, found, strict=True) if not places]:
+            raise InputError(f"The table lacks the column{'s' * (len(missing) > 1)} {some_names(missing)}.")
         for name, places in zip(wanted, found, strict=True):
             if len(places) > 1:
                 raise InputError(f"The table has {len(places)} columns named {name!r}; rename all but one.")

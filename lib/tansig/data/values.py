@@ -1,4 +1,4 @@
-"""What one cell means as a category, a number or a date.
+"""What one cell means as a category, a number or a date, and which column a name means.
 
 Exported models carry a copy of this file, so it uses the standard library alone.
 """
@@ -7,6 +7,7 @@ import datetime
 import math
 import re
 import unicodedata
+from collections.abc import Sequence
 
 SPREADSHEET_ERRORS = frozenset({"#n/a", "#div/0!", "#value!", "#ref!", "#name?", "#num!", "#null!"})
 # Gaps among numbers and dates. In a text column they are categories like any other.
@@ -27,11 +28,25 @@ def plain(text: object) -> str:
     return " ".join(unicodedata.normalize("NFC", str(text)).casefold().split())
 
 
+def column_places(wanted: Sequence[str], names: Sequence[str]) -> list[list[int]]:
+    """Where each wanted name is: as it is spelt or, failing that, without letter case and stray spaces."""
+    exact: dict[str, list[int]] = {}
+    loose: dict[str, list[int]] = {}
+    for place, name in enumerate(names):
+        exact.setdefault(name, []).append(place)
+    if not exact.keys() >= (taken := set(wanted)):
+        for place, name in enumerate(names):
+            if name not in taken:
+                loose.setdefault(plain(name), []).append(place)
+    return [exact.get(name) or loose.get(plain(name), []) for name in wanted]
+
+
 def level_key(value: object) -> str:
     """One spelling for all the ways to write a category: 7, 7.0 and " 007" agree. A gap is ""."""
-    if not isinstance(value, str) and str(value) in ("None", "nan", "NaN", "NaT", "<NA>"):
+    text = str(value)
+    if not isinstance(value, str) and text in ("None", "nan", "NaN", "NaT", "<NA>"):
         return ""
-    text = plain(value)
+    text = text.lower() if text.isalnum() and text.isascii() else plain(text)
     if len(text) < 40 and (decimal := _DECIMAL.fullmatch(text)):
         sign, whole, fraction = decimal.groups()
         return (sign or "") + whole + (f".{fraction}" if fraction else "")

@@ -4,8 +4,9 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Mapping, Sequence
 from math import inf, isfinite, log, nan
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
+from tansig.data.names import some_names
 from tansig.interactive.markup import Html, bar, card, curves, remark, table, tag
 
 if TYPE_CHECKING:
@@ -53,11 +54,11 @@ def model_card(model: Model) -> Html:
     layers = "-".join(map(str, network.sizes))
     facts = {
         "Network": f"{layers} ({', '.join(network.transfer)}), {network.n_weights:,} weights",
-        "Inputs": _some([column.name for column in model.encoding_.used]),
-        "Left out": _some([f"{name} ({why})" for name, why in model.encoding_.left_out.items()]),
-        "Target": _some(targets.names),
-        "Classes": _some(targets.classes or ()),
-        "Rows": split and _some([f"{len(rows):,} {part}" for part, rows in split._asdict().items()]),
+        "Inputs": some_names([column.name for column in model.encoding_.used]),
+        "Left out": some_names([f"{name} ({why})" for name, why in model.encoding_.left_out.items()]),
+        "Target": some_names(targets.names),
+        "Classes": some_names(targets.classes or ()),
+        "Rows": split and some_names([f"{len(rows):,} {part}" for part, rows in split._asdict().items()]),
     }
     return card(
         tag("b", repr(model)),
@@ -83,7 +84,3 @@ def _gauges(columns: Columns, limits: Mapping[str, float]) -> Iterator[tuple[str
             share, shown = last / limit if limit else 1, form.format(limit)
         progress = "" if share is None else bar(min(max(share, 0), 1))
         yield label, form.format(first), form.format(last), progress, shown
-
-
-def _some(names: Sequence[Any], most: int = 20) -> str:
-    return ", ".join(map(str, names[:most])) + f" and {len(names) - most:,} more" * (len(names) > most)

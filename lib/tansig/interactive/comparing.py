@@ -12,7 +12,8 @@ from tansig.data.reading import Reading
 from tansig.data.task import Problem
 from tansig.errors import InputError
 from tansig.models import defaults
-from tansig.models.assessment import Outputs, baselines, metrics
+from tansig.models.assessment import Outputs, metrics
+from tansig.models.baselines import baselines
 from tansig.models.from_table import Trained, fit_table
 
 AUTOMATIC = "automatic"

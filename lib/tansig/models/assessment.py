@@ -1,19 +1,14 @@
-"""How good a model's outputs are: metrics, baselines to hold them against, importance and gains."""
+"""How good a model's outputs are: metrics, and the ROC and gains curves."""
 
-import warnings
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from tansig.data.task import TASKS
 from tansig.errors import InputError, check_choice
-
-BASELINES = {
-    "classification": ("majority", "logistic", "boosting"),
-    "regression": ("mean", "linear", "boosting"),
-}
 
 
 @dataclass(frozen=True, eq=False)
@@ -29,7 +24,7 @@ class Outputs:
     task: str
 
     def __post_init__(self) -> None:
-        check_choice("task", self.task, BASELINES)
+        check_choice("task", self.task, TASKS)
         if not self.targets.shape == self.outputs.shape == (len(self.targets), len(self.names)):
             raise InputError(
                 f"Targets {self.targets.shape} and outputs {self.outputs.shape} must have the same rows "
@@ -139,100 +134,6 @@ def gains(scored: Outputs, steps: int = 10) -> pd.DataFrame:
         gain = ranking(scored.targets[:, k], scored.outputs[:, k]).gain(share)
         tables.append(pd.DataFrame({"class": scored.names[k], "share": share, "gain": gain}))
     return pd.concat(tables, ignore_index=True).assign(lift=lambda table: table["gain"] / table["share"])
-
-
-def baselines(
-    X_train: np.ndarray,
-    T_train: np.ndarray,
-    X_test: np.ndarray,
-    task: str,
-    seed: int = 0,
-    names: Sequence[str] | None = None,
-) -> dict[str, np.ndarray]:
-    """Each baseline's outputs for `X_test`, by name. Inputs are encoded, and classes one-hot.
-
-    `majority` gives every row the classes' shares, which is also the constant with the lowest mse.
-    """
-    check_choice("task", task, BASELINES)
-    outputs = {}
-    for name in names or BASELINES[task]:
-        check_choice("baseline", name, BASELINES[task])
-        if name in ("majority", "mean"):
-            outputs[name] = np.tile(T_train.mean(axis=0), (len(X_test), 1))
-        elif task == "classification":
-            outputs[name] = _classify(name, X_train, T_train, X_test, seed)
-        else:
-            outputs[name] = _regress(name, X_train, T_train, X_test, seed)
-    return outputs
-
-
-def _classify(name: str, X: np.ndarray, T: np.ndarray, X_test: np.ndarray, seed: int) -> np.ndarray:
-    from sklearn.ensemble import HistGradientBoostingClassifier
-    from sklearn.exceptions import ConvergenceWarning
-    from sklearn.linear_model import LogisticRegression
-
-    labels = T.argmax(axis=1)
-    if name == "logistic":
-        model = LogisticRegression(max_iter=500)
-    else:
-        # Early stopping holds out a stratified tenth, which needs a few rows of every class.
-        can_hold_out = np.unique(labels, return_counts=True)[1].min() >= 2 and len(T) >= 20 * T.shape[1]
-        model = HistGradientBoostingClassifier(early_stopping=bool(can_hold_out), random_state=seed)
-    with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
-        model.fit(X, labels)
-    outputs = np.zeros((len(X_test), T.shape[1]))
-    outputs[:, model.classes_] = model.predict_proba(X_test)
-    return outputs
-
-
-def _regress(name: str, X: np.ndarray, T: np.ndarray, X_test: np.ndarray, seed: int) -> np.ndarray:
-    from sklearn.ensemble import HistGradientBoostingRegressor
-    from sklearn.linear_model import LinearRegression
-
-    if name == "linear":
-        return LinearRegression().fit(X, T).predict(X_test)
-    # Early stopping has an absolute tolerance, so the targets' units are taken out first.
-    centre, scale = T.mean(axis=0), np.where(T.std(axis=0) > 0, T.std(axis=0), 1)
-    model = HistGradientBoostingRegressor(early_stopping=len(T) >= 40, random_state=seed)
-    columns = [model.fit(X, target).predict(X_test) for target in ((T - centre) / scale).T]
-    return np.column_stack(columns) * scale + centre
-
-
-def permutation_importance(
-    predict: Callable[[pd.DataFrame], np.ndarray],
-    inputs: pd.DataFrame,
-    scored: Outputs,
-    *,
-    repeats: int = 5,
-    max_rows: int = 10_000,
-    seed: int = 0,
-) -> pd.DataFrame:
-    """How far the mse rises when one source column is shuffled, on held-out rows; the largest rise first.
-
-    `predict` maps a table like `inputs` to outputs like `scored`'s. The result has `column`, `importance`
-    (the rise, as a share of the targets' variance), its `spread` over the repeats (a standard deviation),
-    and `relative` (to the largest, as SPSS normalises it).
-    """
-    rng = np.random.default_rng(seed)
-    rows = rng.permutation(len(inputs))[:max_rows]
-    inputs, targets = inputs.iloc[rows].reset_index(drop=True), scored.targets[rows]
-    # Several numeric targets each have their own units; classes share theirs.
-    variance = targets.var(axis=0) if scored.task == "regression" else targets.var(axis=0).mean()
-    variance = np.where(variance > 0, variance, np.inf)
-
-    def error(table: pd.DataFrame) -> float:
-        return np.mean((np.reshape(predict(table), targets.shape) - targets) ** 2 / variance)
-
-    def shuffled(column: Any) -> pd.DataFrame:
-        table = inputs.copy(deep=False)
-        table[column] = inputs[column].take(rng.permutation(len(rows))).set_axis(inputs.index)
-        return table
-
-    rises = np.array([[error(shuffled(column)) for _ in range(repeats)] for column in inputs]) - error(inputs)
-    rise = rises.mean(axis=1)
-    table = pd.DataFrame({"column": inputs.columns.map(str), "importance": rise, "spread": rises.std(axis=1)})
-    table["relative"] = rise / rise.max() if rise.max() > 0 else 0.0
-    return table.sort_values("importance", ascending=False, kind="stable", ignore_index=True)
 
 
 def _mean(values: Any) -> float:

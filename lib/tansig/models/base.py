@@ -17,10 +17,12 @@ from tansig.data.splitting import Split
 from tansig.data.table import Table
 from tansig.errors import InputError
 from tansig.models import defaults
-from tansig.models.arrays import quickened
+from tansig.models.export import export
+from tansig.models.fitted import Fitted
 from tansig.models.fitting import DataWarning, TrainingWarning, run_restarts
 from tansig.models.parameters import Parameters, build_network, draw_seed, given_settings
 from tansig.models.preparation import Examples
+from tansig.models.storage import save
 from tansig.models.targets import Answers, Targets, class_array
 from tansig.network import Network
 from tansig.record import Record
@@ -30,19 +32,13 @@ def on_dask(data: object) -> bool:
     return hasattr(type(data), "__dask_graph__")
 
 
-class Model(Parameters):
+class Model(Fitted, Parameters):
     _classifying: ClassVar[bool]
 
-    network_: Network
-    weights_: np.ndarray
-    encoding_: Encoding
-    targets_: Targets
     classes_: Any
     record_: Record
     split_: Split
     settings_: dict[str, Any]
-    caveats_: list[str]
-    metadata_: dict[str, Any]
     n_unlabelled_: int
     target_digest_: int | None
 
@@ -92,12 +88,11 @@ class Model(Parameters):
         record, caveats = run_restarts(prepared, network, settings, self.weights_ if warm else None)
 
         metadata, classes = (self.metadata_, getattr(self, "classes_", None)) if warm else ({}, None)
-        self._adopt(network, record.weights, prepared.encoding, prepared.targets, record, prepared.split)
+        self._take_on(network, record.weights, prepared.encoding, prepared.targets, record, prepared.split)
         if self._classifying:
             self.classes_ = examples.answers.classes if classes is None else classes
-        self.settings_ = {name: settings[name] for name in (*first, *chosen)} | {
-            "algorithm": record.algorithm
-        }
+        self.settings_ = {name: settings[name] for name in (*first, *chosen)}
+        self.settings_["algorithm"] = record.algorithm
         self.caveats_, self.metadata_ = caveats, metadata
         self.n_unlabelled_, self.target_digest_ = examples.n_unlabelled, examples.digest
         self._report()
@@ -130,9 +125,6 @@ class Model(Parameters):
                 targets = Targets(("y",), offsets, scales, tuple(range(max(len(scales), 2))))
             else:
                 targets = Targets(tuple(f"y{k}" for k in range(len(scales))), offsets, scales, flat=False)
-        ends = encoding.n_inputs, len(targets.live)
-        if ends != (network.sizes[0], network.sizes[-1]):
-            raise InputError(f"{network} does not fit {ends[0]} inputs and {ends[1]} outputs.")
         if (targets.classes is not None) != cls._classifying:
             raise InputError("Targets with classes need a PatternNet, and those without a FitNet.")
 
@@ -146,21 +138,10 @@ class Model(Parameters):
             "loss": "crossentropy" if likelihood else "mse",
         }
         model = cls(**shape | parameters)
-        model._adopt(network, network.check_weights(weights).copy(), encoding, targets, record, split)
+        model._take_on(network, weights, encoding, targets, record, split)
         model.settings_, model.caveats_, model.metadata_ = {}, [], {}
         model.n_unlabelled_, model.target_digest_ = 0, None
         return model
-
-    def outputs(self, X: Any) -> np.ndarray:
-        """The network's outputs in the targets' own units, with a column for each target or class."""
-        self._check_fitted()
-        rows = self.encoding_.view(self._table(X))
-        if len(rows) >= 20 and isinstance(rows.source, list):
-            for column, codes in zip(self.encoding_.used, rows.source, strict=True):
-                if column.kind == "category" and codes.min() >= len(column.levels):
-                    message = f"No value in column {column.name!r} is a level that the model knows."
-                    warnings.warn(message, DataWarning, stacklevel=3)
-        return self.targets_.decode(self.network_.predict(self.weights_, quickened(rows)))
 
     def was_fitted_on(self, y: Any) -> bool:
         """Whether these are the targets that `fit` saw, so that `split_` numbers their rows."""
@@ -168,15 +149,11 @@ class Model(Parameters):
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write a model file, which `tansig.load` reads."""
-        from tansig.models.storage import save
-
         self._check_fitted()
         save(self, path)
 
     def export(self, path: str | os.PathLike[str]) -> None:
         """Write a Python file whose `predict` starts from the raw columns and needs only NumPy."""
-        from tansig.models.export import export
-
         self._check_fitted()
         export(self, path)
 
@@ -216,6 +193,7 @@ class Model(Parameters):
             raise NotFittedError(f"This {type(self).__name__} is not fitted yet. Call fit first.")
 
     def _table(self, X: Any) -> Table:
+        self._check_fitted()
         if on_dask(X):
             raise InputError("Only fit, predict and predict_proba take a Dask frame. Pass X.compute().")
         table = Table(X)
@@ -227,18 +205,18 @@ class Model(Parameters):
             )
         return table
 
-    def _adopt(
+    def _take_on(
         self,
         network: Network,
-        weights: np.ndarray,
+        weights: ArrayLike,
         encoding: Encoding,
         targets: Targets,
         record: Any,
         split: Any,
     ) -> None:
         """`record` and `split` are None for weights that were trained elsewhere."""
-        self.network_, self.weights_, self.record_, self.split_ = network, weights, record, split
-        self.encoding_, self.targets_, self.left_out_ = encoding, targets, encoding.left_out
+        self.adopt(network, weights, encoding, targets)
+        self.record_, self.split_, self.left_out_ = record, split, encoding.left_out
         self.n_features_in_, self.n_iter_ = len(encoding.columns), record.epochs if record else 0
         self.__dict__.pop("feature_names_in_", None)
         if encoding.named:

@@ -10,6 +10,7 @@ from sklearn.exceptions import DataConversionWarning
 from sklearn.utils import Tags
 
 from tansig.models.base import Model, on_dask
+from tansig.models.fitted import for_each_class
 from tansig.models.parameters import Parameters
 from tansig.models.targets import Answers, read_amounts, read_labels
 
@@ -60,23 +61,14 @@ class PatternNet(ClassifierMixin, Model):
     def predict(self, X: Any) -> np.ndarray:
         if on_dask(X):
             return self._lazily("predict", X)
-        best = self._class_outputs(X).argmax(axis=1)
+        best = for_each_class(self.outputs(X)).argmax(axis=1)
         return self.classes_.take(best)
 
     def predict_proba(self, X: Any) -> np.ndarray:
         """A column for each of `classes_`. Outputs other than softmax are made positive, with a sum of 1."""
         if on_dask(X):
             return self._lazily("predict_proba", X)
-        outputs = self._class_outputs(X)
-        if self.least_probability:
-            np.maximum(outputs, self.least_probability, out=outputs)
-            outputs /= np.einsum("ij->i", outputs)[:, None]
-        return outputs
-
-    @property
-    def least_probability(self) -> float:
-        """The floor under outputs that are not probabilities already, so that a log loss stays finite."""
-        return 0.0 if self.network_.transfer[-1] == "softmax" and not any(self.targets_.offsets) else 1e-6
+        return self.estimates(self.outputs(X))
 
     def predict_log_proba(self, X: Any) -> np.ndarray:
         return np.log(self.predict_proba(X))
@@ -85,13 +77,10 @@ class PatternNet(ClassifierMixin, Model):
         """Accuracy over the rows that have a target."""
         from sklearn.metrics import accuracy_score
 
-        predicted, answers = self.classes_.take(self._class_outputs(X).argmax(axis=1)), read_labels(y)
+        best, answers = for_each_class(self.outputs(X)).argmax(axis=1), read_labels(y)
+        predicted = self.classes_.take(best)
         assert answers.classes is not None
         return _score(accuracy_score, answers.classes[answers.values], predicted, answers, sample_weight)
-
-    def _class_outputs(self, X: Any) -> np.ndarray:
-        outputs = self.outputs(X)
-        return np.hstack([1 - outputs, outputs]) if outputs.shape[1] == 1 else outputs
 
     def _read(self, y: Any) -> Answers:
         if (y.shape if hasattr(y, "shape") else np.asarray(y).shape)[1:] == (1,):

@@ -10,8 +10,7 @@ from tansig.data.inputs import USED, Column
 from tansig.errors import InputError
 from tansig.files import replacing
 from tansig.models import scorer
-from tansig.models.base import Model
-from tansig.models.estimators import PatternNet
+from tansig.models.fitted import Fitted
 
 _HEADER = '''"""A neural network exported by tansig. It needs NumPy and Python 3.11 or later.
 
@@ -20,14 +19,14 @@ _HEADER = '''"""A neural network exported by tansig. It needs NumPy and Python 3
 '''
 
 
-def export(model: Model, path: str | os.PathLike[str]) -> None:
+def export(model: Fitted, path: str | os.PathLike[str]) -> None:
     """Names and levels enter the file only as escaped literals, so they stay text."""
     imports, code = set(), []
     for module in (values, scorer):
         for line in inspect.getsource(module).split('"""\n', 1)[1].splitlines():
             if not line.startswith(("import ", "from ", "MODEL: ")):
                 code.append(line)
-            elif line.startswith(("import ", "from typing")):
+            elif not line.startswith(("from tansig", "MODEL: ")):
                 imports.add(line)
     data = "MODEL = " + pformat(_describe(model), width=110, compact=True, sort_dicts=False)
     parts = (_HEADER, "\n".join(sorted(imports)), "\n".join(code).strip(), data)
@@ -38,13 +37,13 @@ def export(model: Model, path: str | os.PathLike[str]) -> None:
         raise InputError(f"Cannot write {path}: {error.strerror}.") from error
 
 
-def _describe(model: Model) -> dict[str, Any]:
+def _describe(model: Fitted) -> dict[str, Any]:
     encoding, targets, network = model.encoding_, model.targets_, model.network_
     return {
         "caveats": model.caveats_,
         "targets": targets.names,
-        "classes": model.classes_.tolist() if isinstance(model, PatternNet) else None,
-        "least_probability": model.least_probability if isinstance(model, PatternNet) else None,
+        "classes": targets.classes and list(targets.classes),
+        "least_probability": model.least_probability,
         "flat": targets.flat,
         "offsets": [*map(float, targets.offsets)],
         "scales": [*map(float, targets.scales)],

@@ -6,11 +6,13 @@ import numpy as np
 from sklearn.exceptions import ConvergenceWarning
 
 from tansig.algorithms import Stop, check_algorithm
-from tansig.errors import InputError
+from tansig.errors import DataWarning, InputError
 from tansig.models.preparation import Prepared
 from tansig.network import Network
 from tansig.record import Record
 from tansig.training import train
+
+__all__ = ["DataWarning", "DivergenceError", "TrainingWarning", "run_restarts"]
 
 _PASSED_ON = ("epochs", "goal", "min_grad", "max_fail", "time", "callback")
 
@@ -23,10 +25,6 @@ class DivergenceError(InputError):
 
 class TrainingWarning(ConvergenceWarning):
     """The model exists, but its training was cut short or got nowhere. It stays in `caveats_`."""
-
-
-class DataWarning(UserWarning):
-    """Rows or columns of the table were not used."""
 
 
 def run_restarts(

@@ -14,8 +14,10 @@ from tansig.data.reading import Reading
 from tansig.data.splitting import Split
 from tansig.data.task import Problem
 from tansig.errors import InputError
-from tansig.models.assessment import BASELINES, Outputs, gains, metrics, permutation_importance
+from tansig.models.assessment import Outputs, gains, metrics
+from tansig.models.baselines import BASELINES
 from tansig.models.estimators import FitNet, PatternNet
+from tansig.models.importance import permutation_importance
 
 TEST_FRACTION = 0.15
 _MEASURES = {"classification": ("accuracy", "auc"), "regression": ("r2", "mse")}
@@ -46,8 +48,7 @@ class Trained:
         return cls(model, problem, split, n_rows, sizes)
 
     def outputs(self, inputs: pd.DataFrame) -> Any:
-        model = self.model
-        return model.predict_proba(inputs) if isinstance(model, PatternNet) else model.predict(inputs)
+        return self.model.estimates(self.model.outputs(inputs))
 
     def summary(self) -> dict[str, Any]:
         """Plain data for JSON: what was used, why training stopped, and how the model does on test rows."""
@@ -64,7 +65,7 @@ class Trained:
             "test_rows_scored": len(self.split.test),
             "algorithm": model.record_.algorithm,
             "stop": model.record_.stop.value,
-            "epochs": len(model.record_.history) - 1,
+            "epochs": model.record_.epochs,
             "best_epoch": int(model.record_.best_epoch),
             "caveats": list(model.caveats_),
             **self._test_results(),
@@ -85,9 +86,7 @@ class Trained:
         guessed = Outputs(scored.targets, constant.to_numpy() + 0 * scored.targets, scored.names, task)
         # Each column costs a pass over the rows, so a wide table gets fewer of them.
         budget = max(200, 100_000 // inputs.shape[1])
-        importance = permutation_importance(
-            self.outputs, inputs, scored, repeats=2, max_rows=min(budget, 5000)
-        )
+        importance = permutation_importance(model, inputs, scored, repeats=2, max_rows=min(budget, 5000))
         return {
             "test": _measures(scored),
             "baseline": {"name": BASELINES[task][0], **_measures(guessed)},
@@ -105,9 +104,8 @@ def fit_table(reading: Reading, problem: Problem, balance: bool = False, **setti
 
 def new_model(task: str, balance: bool, **settings: Any) -> FitNet | PatternNet:
     """The task's estimator. Settings that are None keep its defaults."""
-    settings = {"test_fraction": TEST_FRACTION} | {
-        k: value for k, value in settings.items() if value is not None
-    }
+    settings = {name: value for name, value in settings.items() if value is not None}
+    settings.setdefault("test_fraction", TEST_FRACTION)
     if balance:
         if task != "classification":
             raise InputError("--balance weights classes, but this is a regression. See --task and --weights.")

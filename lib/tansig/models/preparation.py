@@ -18,6 +18,7 @@ from tansig.models.arrays import learn_encoding, quickened
 from tansig.models.crowded import crowded_places, telling, with_level_means
 from tansig.models.targets import Answers, Targets
 from tansig.network import Network, Objective
+from tansig.network.objective import checked_weights
 
 
 @dataclass(frozen=True)
@@ -44,7 +45,7 @@ class Examples:
             raise InputError(
                 f"groups must have a value for each of {n_rows:,} rows, not shape {groups.shape}."
             )
-        weights = None if sample_weight is None else _checked_weights(sample_weight, n_rows)
+        weights = checked_weights("sample_weight", sample_weight, n_rows)
         if whole and weights is not None and n_rows and not weights.any():
             raise InputError("sample_weight is zero for all rows; at least one weight must be non-zero.")
         examples = cls(table, answers, weights, groups)
@@ -203,19 +204,6 @@ def weigh_classes(
 
 def _mean_one(weights: np.ndarray) -> np.ndarray:
     return weights / weights.mean() if weights.any() else weights
-
-
-def _checked_weights(given: Any, n_rows: int) -> np.ndarray:
-    try:
-        weights = np.asarray(given, dtype=float)
-    except (TypeError, ValueError) as error:
-        raise InputError(f"sample_weight must be numbers: {error}") from error
-    weights = np.full(n_rows, weights) if weights.ndim == 0 else weights
-    if weights.shape != (n_rows,):
-        raise InputError(f"sample_weight must have shape ({n_rows},), not {weights.shape}.")
-    if not (np.isfinite(weights) & (weights >= 0)).all():
-        raise InputError("sample_weight must be finite, with no gaps and no negative values.")
-    return weights
 
 
 def _class_weights(given: Any, classes: tuple[Any, ...], sizes: np.ndarray) -> np.ndarray:

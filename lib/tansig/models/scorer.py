@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from tansig.data.values import is_number, key_days, key_number, level_key, plain
+from tansig.data.values import column_places, is_number, key_days, key_number, level_key
 
 MODEL: dict[str, Any] = {}
 
@@ -67,27 +67,26 @@ def _find_columns(table: Any) -> list[tuple[dict[str, Any], Any]]:
             raise ValueError(f"The table has {len(given)} columns, but {MODEL['n_columns']} are expected.")
         return [(column, given[column["position"]][1]) for column in MODEL["columns"]]
 
-    found, wanted = [], {column["name"] for column in MODEL["columns"]}
-    spare = [(plain(name), values) for name, values in given if str(name) not in wanted]
-    for column in MODEL["columns"]:
-        matches = [values for name, values in given if str(name) == column["name"]]
-        matches = matches or [values for name, values in spare if name == plain(column["name"])]
-        if len(matches) != 1:
-            raise ValueError(f"The table needs one column named {column['name']!r}, but has {len(matches)}.")
-        found.append((column, matches[0]))
-    return found
+    wanted = [column["name"] for column in MODEL["columns"]]
+    found = column_places(wanted, [str(name) for name, _ in given])
+    for name, places in zip(wanted, found, strict=True):
+        if len(places) != 1:
+            raise ValueError(f"The table needs one column named {name!r}, but has {len(places)}.")
+    return [(column, given[place][1]) for column, (place,) in zip(MODEL["columns"], found, strict=True)]
 
 
 def _encode(column: dict[str, Any], values: Any) -> np.ndarray:
     """One raw column as (inputs, rows)."""
     if column["kind"] == "category":
-        codes = [column["codes"].get(level_key(value), column["unseen"]) for value in values]
-        return np.array(column["lookup"])[:, codes]
+        places, distinct = _distinct(values)
+        codes = [column["codes"].get(level_key(value), column["unseen"]) for value in distinct]
+        return np.array(column["lookup"])[:, codes][:, places]
     if column["kind"] == "number" and getattr(values, "dtype", None) in (float, np.float32, int, bool):
         numbers = np.array(values, dtype=float)
         numbers[np.isin(numbers, [float(key) for key in column["missing"] if is_number(key)])] = np.nan
     else:
-        numbers = np.array([_number(column, value) for value in values], dtype=float)
+        places, distinct = _distinct(values)
+        numbers = np.array([_number(column, value) for value in distinct], dtype=float)[places]
     known = ~np.isnan(numbers)
     if np.isinf(numbers).any() or (column["fill"] is None and not known.all()):
         raise ValueError(f"Column {column['name']!r} holds an infinity or a gap that the model cannot fill.")
@@ -97,6 +96,14 @@ def _encode(column: dict[str, Any], values: Any) -> np.ndarray:
         angle = numbers % days * (2 * np.pi / days)
         inputs += [np.sin(angle) * known, np.cos(angle) * known]
     return np.array(inputs + [np.where(known, column["off"], 1.0)] * column["indicator"])
+
+
+def _distinct(values: Any) -> tuple[Any, Any]:
+    """Each row's place among the distinct values, so that each of those is read once."""
+    if hasattr(values, "factorize"):  # a pandas column
+        return values.factorize(use_na_sentinel=False)
+    seen: dict[Any, int] = {}
+    return [seen.setdefault(value, len(seen)) for value in values], seen
 
 
 def _number(column: dict[str, Any], value: Any) -> float:

@@ -18,8 +18,8 @@ from tansig.data.names import find_columns, match_columns, some_names
 from tansig.data.reading import Reading, open_table, to_series
 from tansig.data.values import level_key
 from tansig.errors import InputError
-from tansig.models.matlab import load_matlab
-from tansig.models.storage import load
+from tansig.models.fitted import Fitted
+from tansig.models.storage import load_fitted
 
 
 @dataclass(frozen=True)
@@ -73,17 +73,21 @@ def scorer(
 
     Where the model's inputs have no names, they are the columns `inputs`, or all but `drop`, in order.
     """
-    matlab = model_path.suffix.lower() == ".mat"
-    if net and not matlab:
+    if model_path.suffix.lower() == ".mat":
+        from tansig.models.matlab import load_matlab
+
+        model: Fitted = load_matlab(model_path, net)
+    elif net:
         raise InputError("--net chooses among the networks of a .mat file, but the model is not one.")
-    model = load_matlab(model_path, net) if matlab else load(model_path)
+    else:
+        model = load_fitted(model_path)
     if model.encoding_.named and (inputs or drop):
         raise InputError("This model finds its columns by name, so --inputs and --drop do not apply.")
     return partial(_score, model, path, options, inputs, drop)
 
 
 def _score(
-    model: Any,
+    model: Fitted,
     path: Path,
     options: ReadOptions,
     inputs: Sequence[str],
@@ -91,15 +95,14 @@ def _score(
     rows: pa.Table | None,
 ) -> Scored:
     if not model.encoding_.named:
-        return _score_by_position(
-            model, *_by_position(path, options, len(model.encoding_.columns), inputs, drop, rows)
-        )
+        width = len(model.encoding_.columns)
+        return _score_by_position(model, *_by_position(path, options, width, inputs, drop, rows))
     reading = open_table(path, options, like=Conventions.of(model), rows=rows)
     table = reading.frame()
     return Scored(reading, _predictions(model, table), [*reading.cells.notes, *_surprises(model, table)])
 
 
-def _score_by_position(model: Any, reading: Reading, table: pd.DataFrame) -> Scored:
+def _score_by_position(model: Fitted, reading: Reading, table: pd.DataFrame) -> Scored:
     usable = np.ones(len(table), bool)
     for name, column in zip(table.columns, model.encoding_.columns, strict=True):
         if column.kind == "number" and reading.formats[name].kind in ("text", "date"):
@@ -140,22 +143,22 @@ def _by_position(
     )
 
 
-def _predictions(model: Any, table: pd.DataFrame) -> dict[str, pa.Array]:
-    if not hasattr(model, "classes_"):
-        return _named(model.predict(table), model.metadata_.get("targets"))
-    probabilities = model.predict_proba(table)
-    columns = {f"probability_{name}": probabilities[:, at] for at, name in enumerate(model.classes_)}
-    return {"prediction": pa.array(model.classes_).take(probabilities.argmax(axis=1)), **columns}
+def _predictions(model: Fitted, table: pd.DataFrame) -> dict[str, pa.Array]:
+    estimates, classes = model.estimates(model.outputs(table)), model.targets_.classes
+    if classes is None:
+        return _named(estimates, model.metadata_.get("targets"))
+    columns = {f"probability_{name}": estimates[:, at] for at, name in enumerate(classes)}
+    return {"prediction": pa.array(classes).take(estimates.argmax(axis=1)), **columns}
 
 
 def _named(outputs: np.ndarray, names: Sequence[str] | None = None) -> dict[str, pa.Array]:
-    columns = [pa.array(column, from_pandas=True) for column in outputs.reshape(len(outputs), -1).T]
+    columns = [pa.array(column, from_pandas=True) for column in outputs.T]
     if len(columns) == 1:
         return {"prediction": columns[0]}
     return {f"prediction_{names[at] if names else at + 1}": column for at, column in enumerate(columns)}
 
 
-def _surprises(model: Any, table: pd.DataFrame) -> Iterator[str]:
+def _surprises(model: Fitted, table: pd.DataFrame) -> Iterator[str]:
     """Columns that have changed so much since training that their owner should hear of it."""
     for column in model.encoding_.used:
         values = table[column.name]

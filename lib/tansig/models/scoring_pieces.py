@@ -14,9 +14,8 @@ from tansig.models.scoring import Scored
 def score_pieces(score: Callable[[pa.Table], Scored], whole: Pieces, out: Path) -> list[str]:
     """Returns the notes. Of those that differ only in their numbers or examples, it keeps the first."""
     suffix = check_suffix(out)
-    pieces: Sequence[Piece | Pieces] = (
-        [whole] if suffix == ".xlsx" else whole.pieces
-    )  # Whatever fits a sheet fits in memory.
+    # Whatever fits a sheet fits in memory.
+    pieces: Sequence[Piece | Pieces] = [whole] if suffix == ".xlsx" else whole.pieces
     notes: dict[str, str] = {}
 
     def tables() -> Iterator[pa.Table]:

@@ -6,31 +6,33 @@ import math
 import os
 import warnings
 import zlib
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import asdict
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from tansig.data.encoding import Encoding
+from tansig.data.encoding import Encoding, tupled
 from tansig.data.inputs import LEFT_OUT, USED, Column
 from tansig.data.splitting import Split
 from tansig.errors import InputError, check_choice
 from tansig.files import replacing
-from tansig.models.base import Model
-from tansig.models.estimators import FitNet, PatternNet
-from tansig.models.fitting import TrainingWarning
+from tansig.models.fitted import Fitted
 from tansig.models.targets import Targets
 from tansig.network import Network
 from tansig.record import Record
 
+if TYPE_CHECKING:
+    from tansig.models.base import Model
+    from tansig.models.estimators import FitNet, PatternNet
+
 FORMAT = "tansig model"
 VERSION = 1
-_MODELS: dict[str, type[FitNet | PatternNet]] = {"FitNet": FitNet, "PatternNet": PatternNet}
 
 
-def save(model: Model, path: str | os.PathLike[str]) -> None:
+def save(model: "Model", path: str | os.PathLike[str]) -> None:
     """Functions among the parameters (a callback, your own algorithm) are not saved."""
     parameters = {name: None if callable(value) else value for name, value in model.get_params().items()}
     if isinstance(model.random_state, np.random.Generator | np.random.RandomState):
@@ -40,7 +42,7 @@ def save(model: Model, path: str | os.PathLike[str]) -> None:
     content = {
         "format": FORMAT,
         "version": VERSION,
-        "model": "PatternNet" if isinstance(model, PatternNet) else "FitNet",
+        "model": _kind(model.targets_),
         "caveats": model.caveats_,
         "metadata": model.metadata_,
         "parameters": _spell_infinity(parameters),
@@ -64,8 +66,45 @@ def save(model: Model, path: str | os.PathLike[str]) -> None:
         raise InputError(f"The model holds something that JSON cannot: {error}") from error
 
 
-def load(path: str | os.PathLike[str]) -> FitNet | PatternNet:
+def load(path: str | os.PathLike[str]) -> "FitNet | PatternNet":
     """Open a file that `model.save` wrote."""
+    from tansig.models.estimators import FitNet, PatternNet
+    from tansig.models.fitting import TrainingWarning
+
+    with _opened(path) as content:
+        fitted = _restore(content)
+        model = (FitNet if fitted.targets_.classes is None else PatternNet).from_weights(
+            fitted.network_,
+            fitted.weights_,
+            encoding=fitted.encoding_,
+            targets=fitted.targets_,
+            record=content["record"] and Record.from_dict(content["record"]),
+            split=content["split"] and _unpack(content["split"]),
+        )
+        parameters = _read_infinity(content["parameters"])
+        if isinstance(parameters.get("class_weight"), tuple):
+            parameters["class_weight"] = dict(parameters["class_weight"])
+        model.set_params(**parameters)
+        model.settings_ = _read_infinity(content["settings"])
+        model.caveats_, model.metadata_ = fitted.caveats_, fitted.metadata_
+        model.n_unlabelled_, model.target_digest_ = content["unlabelled"], content["target_digest"]
+    for caveat in model.caveats_:
+        warnings.warn(caveat, TrainingWarning, stacklevel=2)
+    return model
+
+
+def load_fitted(path: str | os.PathLike[str]) -> Fitted:
+    """As much of a model file as predicting takes."""
+    with _opened(path) as content:
+        fitted = _restore(content)
+    for caveat in fitted.caveats_:
+        warnings.warn(caveat, stacklevel=2)
+    return fitted
+
+
+@contextmanager
+def _opened(path: str | os.PathLike[str]) -> Iterator[dict[str, Any]]:
+    """A model file's content. Whatever goes wrong in using it is put down to damage."""
     try:
         content = json.loads(Path(path).read_bytes(), parse_float=_finite, parse_constant=_finite)
     except OSError as error:
@@ -82,42 +121,30 @@ def load(path: str | os.PathLike[str]) -> FitNet | PatternNet:
         )
     try:
         check_choice("version", version, [VERSION])
-        model = _restore(content)
+        yield content
     except (ValueError, TypeError, LookupError, AttributeError, OverflowError, zlib.error) as error:
         cause = f"{error} is missing" if isinstance(error, KeyError) else str(error).rstrip(".")
         raise InputError(f"The model file {path} is damaged: {cause}.") from error
-    for caveat in model.caveats_:
-        warnings.warn(caveat, TrainingWarning, stacklevel=2)
-    return model
 
 
-def _restore(content: dict[str, Any]) -> FitNet | PatternNet:
-    check_choice("model", content["model"], _MODELS)
+def _restore(content: dict[str, Any]) -> Fitted:
     encoding = Encoding.from_dict(content["encoding"])
     for column in encoding.columns:
         _check_column(column)
-    targets = Targets(**{key: _tupled(value) for key, value in content["targets"].items()})
+    targets = Targets(**{key: tupled(value) for key, value in content["targets"].items()})
+    check_choice("model", content["model"], [_kind(targets)])
     count = len(targets.names if targets.classes is None else targets.classes)
     one_for_two = len(targets.classes or ()) == 2 and len(targets.scales) == 1
     if _numbers([targets.offsets, targets.scales], "targets").shape != (2, 1 if one_for_two else count):
         raise ValueError("the targets do not match their scales")
+    fitted = Fitted()
+    fitted.adopt(Network(**content["network"]), _numbers(content["weights"], "weights"), encoding, targets)
+    fitted.caveats_, fitted.metadata_ = [*map(str, content["caveats"])], dict(content["metadata"])
+    return fitted
 
-    model = _MODELS[content["model"]].from_weights(
-        Network(**content["network"]),
-        _numbers(content["weights"], "weights"),
-        encoding=encoding,
-        targets=targets,
-        record=content["record"] and Record.from_dict(content["record"]),
-        split=content["split"] and _unpack(content["split"]),
-    )
-    parameters = _read_infinity(content["parameters"])
-    if isinstance(parameters.get("class_weight"), tuple):
-        parameters["class_weight"] = dict(content["parameters"]["class_weight"])
-    model.set_params(**parameters)
-    model.settings_, model.metadata_ = _read_infinity(content["settings"]), dict(content["metadata"])
-    model.caveats_ = [str(caveat) for caveat in content["caveats"]]
-    model.n_unlabelled_, model.target_digest_ = content["unlabelled"], content["target_digest"]
-    return model
+
+def _kind(targets: Targets) -> str:
+    return "FitNet" if targets.classes is None else "PatternNet"
 
 
 def _check_column(column: Column) -> None:
@@ -149,10 +176,6 @@ def _listed(value: Any) -> Any:
     return value.tolist() if hasattr(value, "tolist") else list(value)
 
 
-def _tupled(value: Any) -> Any:
-    return tuple(value) if isinstance(value, list) else value
-
-
 def _spell_infinity(value: Any) -> Any:
     """JSON has no infinity, which is a valid limit on time or epochs."""
     if isinstance(value, dict):
@@ -163,7 +186,7 @@ def _spell_infinity(value: Any) -> Any:
 def _read_infinity(value: Any) -> Any:
     if isinstance(value, dict):
         return {key: _read_infinity(item) for key, item in value.items()}
-    return float(value) if value in ("inf", "-inf") else _tupled(value)
+    return float(value) if value in ("inf", "-inf") else tupled(value)
 
 
 def _pack(split: Split) -> str:

@@ -64,9 +64,9 @@ class Objective:
             targets = targets[:, None]
         if targets.shape != (self.n_rows, outputs):
             raise InputError(f"The targets must have shape {(self.n_rows, outputs)}, not {targets.shape}.")
-        by_output = _checked_weights("output_weight", output_weight, outputs)
+        by_output = checked_weights("output_weight", output_weight, outputs)
         self._by_output = np.ones(outputs) if by_output is None else by_output.copy()
-        by_row = _checked_weights("sample_weight", sample_weight, self.n_rows)
+        by_row = checked_weights("sample_weight", sample_weight, self.n_rows)
         self._columns = ColumnOrder.of(inputs)
         self._all_rows = pack(inputs, self._columns, targets, by_row)
         merged, spread = merge(self._all_rows, self.n_rows)
@@ -182,10 +182,16 @@ def _spans(n_blocks: int, wanted: int) -> list[Span]:
     return list(pairwise(n_blocks * k // count for k in range(count + 1)))
 
 
-def _checked_weights(name: str, given: ArrayLike | None, count: int) -> Array | None:
+def checked_weights(name: str, given: ArrayLike | None, count: int) -> Array | None:
     if given is None:
         return None
-    weights = np.asarray(given, dtype=float)
-    if weights.shape != (count,) or not (np.isfinite(weights) & (weights >= 0)).all():
-        raise InputError(f"{name} must be {count} finite numbers, none of them negative.")
+    try:
+        weights = np.asarray(given, dtype=float)
+    except (TypeError, ValueError) as error:
+        raise InputError(f"{name} must be numbers: {error}") from error
+    weights = np.full(count, weights) if weights.ndim == 0 else weights
+    if weights.shape != (count,):
+        raise InputError(f"{name} must have shape ({count},), not {weights.shape}.")
+    if not (np.isfinite(weights) & (weights >= 0)).all():
+        raise InputError(f"{name} must be finite, with no gaps and no negative values.")
     return weights

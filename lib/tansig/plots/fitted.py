@@ -12,7 +12,8 @@ from matplotlib.figure import Figure
 from tansig.data.splitting import Split
 from tansig.data.table import Table
 from tansig.errors import InputError, check_choice
-from tansig.models.assessment import Outputs, permutation_importance
+from tansig.models.assessment import Outputs
+from tansig.models.importance import permutation_importance
 from tansig.models.targets import read_amounts, read_labels
 from tansig.plots import classes, errors, training
 from tansig.plots.diagram import network_diagram
@@ -64,8 +65,7 @@ def plot_model(model: Model, kind: str, X: Any = None, y: Any = None, **options:
     options.setdefault("title", f"{name.capitalize()} rows" if split else "")
     if kind in _OF_CLASSES:
         return _OF_CLASSES[kind](scored.take(rows), **options)
-    table = permutation_importance(_predictor(model), _inputs(model, X).iloc[rows], scored.take(rows))
-    return importance(table[~table["column"].isin(model.encoding_.left_out)], **options)
+    return importance(permutation_importance(model, X, scored, rows), **options)
 
 
 def _plot_record(model: Model, kind: str, options: dict[str, Any]) -> Figure:
@@ -88,7 +88,8 @@ def _plot_fit(model: Model, X: Any, scored: Outputs, split: Split | None, option
     used = model.encoding_.used
     if len(used) > 1:
         raise InputError(f"The fit plot is for a model with one input, and this one has {len(used)}.")
-    x = _inputs(model, X)[used[0].name]
+    table = Table(X)
+    x = pd.Series(table.column(model.encoding_.positions(table)[0]), name=used[0].name)
     return errors.fit(x, scored, split, **options)
 
 
@@ -98,24 +99,10 @@ def _score(model: Model, X: Any, y: Any) -> tuple[Outputs, np.ndarray]:
     answers = model.targets_.align((read_labels if classifying else read_amounts)(y))
     names = _output_names(model)
     targets = np.eye(len(names))[answers.values] if classifying else answers.values
-    scored = Outputs(targets, _predictor(model)(X), names, "classification" if classifying else "regression")
+    task = "classification" if classifying else "regression"
+    scored = Outputs(targets, model.estimates(model.outputs(X)), names, task)
     return scored, np.arange(len(scored)) if answers.missing is None else np.flatnonzero(~answers.missing)
-
-
-def _predictor(model: Model) -> Callable[[Any], np.ndarray]:
-    return getattr(model, "predict_proba", model.outputs)
 
 
 def _output_names(model: Model) -> list[str]:
     return [str(name) for name in model.targets_.classes or model.targets_.names]
-
-
-def _inputs(model: Model, X: Any) -> pd.DataFrame:
-    """The model's columns of X, under the model's names for them."""
-    table, encoding = Table(X), model.encoding_
-    if encoding.named and table.names:
-        names = [column.name for column in encoding.used]
-        places = table.find(names)
-    else:
-        names, places = [column.name for column in encoding.columns], list(range(table.shape[1]))
-    return pd.DataFrame({name: table.column(place) for name, place in zip(names, places, strict=True)})

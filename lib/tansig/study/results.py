@@ -14,7 +14,8 @@ import pandas as pd
 
 from tansig.errors import check_choice
 from tansig.files import replacing
-from tansig.models.assessment import BASELINES, Outputs
+from tansig.models.assessment import Outputs
+from tansig.models.baselines import BASELINES, baselines
 from tansig.plots.style import png_bytes
 from tansig.record import Record
 from tansig.study import costs, scoring
@@ -146,7 +147,7 @@ class Results:
         return pd.DataFrame(
             {"dataset": self.name, "setting": name, "seed": seed, **scores}
             for seed in range(self.seeds)
-            for name, scores in self._per_seed(scoring.baselines, seed).items()
+            for name, scores in self._per_seed(scoring.baseline_metrics, seed).items()
         )
 
     def loss_target(self, seed: int) -> float:
@@ -176,4 +177,5 @@ class Results:
 
 @cache
 def _scoring_code() -> str:
-    return digest(code_digest([scoring.__name__, Outputs.__module__]), version("scikit-learn"))
+    modules = [scoring.__name__, Outputs.__module__, baselines.__module__]
+    return digest(code_digest(modules), version("scikit-learn"))

@@ -8,8 +8,8 @@ import pandas as pd
 from threadpoolctl import threadpool_limits
 
 from tansig.data.catalogue import Dataset
-from tansig.models import assessment
-from tansig.models.assessment import Outputs
+from tansig.models.assessment import Outputs, metrics
+from tansig.models.baselines import baselines
 from tansig.study.experiment import PapersSetup, Setting
 
 FLOOR = "known floor"
@@ -35,17 +35,17 @@ def output_names(data: Dataset) -> list[str]:
 
 
 def test_metrics(scored: Outputs) -> dict[str, float]:
-    return {f"test_{name}": value for name, value in assessment.metrics(scored).items()}
+    return {f"test_{name}": value for name, value in metrics(scored).items()}
 
 
-def baselines(data: Dataset, setup: Any) -> dict[str, dict[str, float]]:
+def baseline_metrics(data: Dataset, setup: Any) -> dict[str, dict[str, float]]:
     """Each baseline's test metrics. On the simulation, the true probabilities give the floor."""
     train, _, test = setup.split
     X, X_test = _training_inputs(setup), setup.inputs.take(test)[:]
     import sklearn.ensemble  # noqa: F401  Loads its threads, so that the limit below finds them.
 
     with threadpool_limits(1):
-        predicted = assessment.baselines(X, setup.targets[train], X_test, data.task, setup.seed)
+        predicted = baselines(X, setup.targets[train], X_test, data.task, setup.seed)
     if data.probabilities is not None:
         predicted[FLOOR] = data.probabilities.to_numpy()[test]
     return {
@@ -61,7 +61,7 @@ def linear_training_error(data: Dataset, setup: Any) -> float:
         X, centre = X - X.mean(axis=0), targets.mean(axis=0)
         fitted = X @ np.linalg.lstsq(X, targets - centre)[0] + centre
     else:
-        fitted = assessment.baselines(X, targets, X, data.task, names=["logistic"])["logistic"]
+        fitted = baselines(X, targets, X, data.task, names=["logistic"])["logistic"]
     return _error(setup, fitted, setup.split.train)
 
 

@@ -4,8 +4,9 @@ from functools import partial
 from typing import Any
 
 from tansig.data.conventions import attach
-from tansig.models.assessment import gains, permutation_importance
+from tansig.models.assessment import gains
 from tansig.models.estimators import FitNet, PatternNet
+from tansig.models.importance import permutation_importance
 from tansig.plots import classes, errors
 from tansig.plots.importance import importance
 from tansig.record import Record
@@ -67,8 +68,7 @@ def section(results: Results) -> list[Block]:
     run, fitted = best_run(results), model(results)
     rows = fitted.split_.test
     scored = results.outputs(run, rows)
-    used = results.data.inputs[[column.name for column in fitted.encoding_.used]]
-    ranked = permutation_importance(fitted.outputs, used.iloc[rows], scored)
+    ranked = permutation_importance(fitted, results.data.inputs.iloc[rows], scored)
     where = f"for the saved model, on its {wording.counted(len(rows), 'test row')}"
     caption = f"Variable importance {where}: the rise in error when a column is shuffled."
     blocks: list[Block] = [

@@ -1,0 +1,67 @@
+"""A trained network between its encodings: all that predicting takes.
+
+The estimators add scikit-learn to it, which takes longer to load than most tables take to score.
+"""
+
+import warnings
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from tansig.data.encoding import Encoding
+from tansig.data.table import Table
+from tansig.errors import DataWarning, InputError
+from tansig.models.arrays import quickened
+from tansig.models.targets import Targets
+from tansig.network import Network
+
+
+class Fitted:
+    network_: Network
+    weights_: np.ndarray
+    encoding_: Encoding
+    targets_: Targets
+    caveats_: list[str]
+    metadata_: dict[str, Any]
+
+    def adopt(self, network: Network, weights: ArrayLike, encoding: Encoding, targets: Targets) -> None:
+        ends = encoding.n_inputs, len(targets.live)
+        if ends != (network.sizes[0], network.sizes[-1]):
+            raise InputError(f"{network} does not fit {ends[0]} inputs and {ends[1]} outputs.")
+        self.network_, self.weights_ = network, network.check_weights(weights).copy()
+        self.encoding_, self.targets_ = encoding, targets
+
+    def outputs(self, X: Any) -> np.ndarray:
+        """The network's outputs in the targets' own units, with a column for each target or class."""
+        table = self._table(X)
+        rows = self.encoding_.view(table)
+        if len(rows) >= 20 and isinstance(rows.source, list):
+            for column, codes in zip(self.encoding_.used, rows.source, strict=True):
+                if column.kind == "category" and codes.min() >= len(column.levels):
+                    message = f"No value in column {column.name!r} is a level that the model knows."
+                    warnings.warn(message, DataWarning, stacklevel=3)
+        return self.targets_.decode(self.network_.predict(self.weights_, quickened(rows)))
+
+    def estimates(self, outputs: np.ndarray) -> np.ndarray:
+        """From `outputs`, which it overwrites: each class's probability, or the amounts as they are."""
+        if self.targets_.classes is None:
+            return outputs
+        outputs = for_each_class(outputs)
+        if self.least_probability:
+            np.maximum(outputs, self.least_probability, out=outputs)
+            outputs /= np.einsum("ij->i", outputs)[:, None]
+        return outputs
+
+    @property
+    def least_probability(self) -> float:
+        """The floor under outputs that are not probabilities already, so that a log loss stays finite."""
+        return 0.0 if self.network_.transfer[-1] == "softmax" and not any(self.targets_.offsets) else 1e-6
+
+    def _table(self, X: Any) -> Table:
+        return Table(X)
+
+
+def for_each_class(outputs: np.ndarray) -> np.ndarray:
+    """A single output stands for the second of two classes."""
+    return np.hstack([1 - outputs, outputs]) if outputs.shape[1] == 1 else outputs
