@@ -62,7 +62,7 @@ def test_the_library_imports_only_what_it_declares():
         assert DECLARED.keys() & map(canonicalize_name, providers[module]), module
 
 
-# What each part may import when it is loaded, beside the plumbing.
+# A part may import the plumbing, and the parts listed for it.
 PLUMBING = {"errors", "extras", "files", "threads"}
 CORE = {"algorithms", "record", "training", "network"}
 MAY_IMPORT = {
@@ -73,18 +73,27 @@ MAY_IMPORT = {
     "training": {"algorithms", "record"},
     "models": CORE | {"data"},
     "plots": CORE | {"data", "models"},
-    "study": CORE | {"data", "models", "plots"},
+    "cluster": CORE | {"data", "models"},
+    "interactive": CORE | {"data", "models", "plots"},
+    "study": CORE | {"data", "models", "plots", "cluster"},
+}
+# Methods such as `model.plot` hand over to a later part when they are called. Nothing else does.
+HANDED_OVER = {
+    "record.py": {"interactive"},
+    "models/base.py": {"cluster", "interactive", "plots"},
+    "models/fitting.py": {"interactive"},
 }
 
 
 @pytest.mark.parametrize("part", MAY_IMPORT)
 def test_imports_run_one_way(part):
     paths = [*(PACKAGE / part).rglob("*.py"), *PACKAGE.glob(f"{part}.py")]
-    names = {name for path in paths for name in imports(path, at_top_only=True)}
     assert paths
-    assert {name.split(".")[1] for name in names if name.startswith("tansig.")} <= MAY_IMPORT[
-        part
-    ] | PLUMBING | {part}
+    for path in paths:
+        for at_top_only in (True, False):
+            used = {name.split(".")[1] for name in imports(path, at_top_only) if name.startswith("tansig.")}
+            late = set() if at_top_only else HANDED_OVER.get(path.relative_to(PACKAGE).as_posix(), set())
+            assert used - MAY_IMPORT[part] - PLUMBING - {part} == late, path
 
 
 def examples(page):

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from tansig.algorithms import ALGORITHMS, Step, Stop
-    from tansig.data.reading import read_table
+    from tansig.data.io.reading import read_table
     from tansig.errors import InputError
     from tansig.interactive import TrainingWindow, explore
     from tansig.models.estimators import FitNet, PatternNet
@@ -34,7 +34,7 @@ __all__ = [
 # Each name is imported on first use, so that `tansig --help` does not wait for scikit-learn.
 _HOMES = {
     "algorithms": ("ALGORITHMS", "Step", "Stop"),
-    "data.reading": ("read_table",),
+    "data.io.reading": ("read_table",),
     "errors": ("InputError",),
     "interactive": ("TrainingWindow", "explore"),
     "models.estimators": ("FitNet", "PatternNet"),
@@ -46,6 +46,8 @@ _HOMES = {
 
 
 def __getattr__(name: str) -> Any:
+    if name == "__version__":
+        return import_module("importlib.metadata").version("tansig")
     for module, names in _HOMES.items():
         if name in names:
             return getattr(import_module(f"tansig.{module}"), name)

@@ -13,6 +13,4 @@ def has_extra(extra: str) -> bool:
 
 def require(extra: str, purpose: str) -> None:
     if not has_extra(extra):
-        raise InputError(
-            f"""{purpose} needs an extra. In tansig's folder, run: pip install ".[{extra}]" """.strip()
-        )
+        raise InputError(f'{purpose} needs an extra. Run: pip install "tansig[{extra}]"')

@@ -2,19 +2,32 @@
 
 import os
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
+from shutil import copymode
 from uuid import uuid4
 
 
 @contextmanager
 def replacing(path: str | os.PathLike[str]) -> Iterator[Path]:
-    """Yield a scratch path with the same suffixes, which takes the place of `path` if the block succeeds."""
-    target = Path(path)
+    """Yield a scratch path, which takes the place of `path` if the block succeeds.
+
+    As with a plain write, a link is followed and a private file stays private.
+    """
+    target = Path(os.path.realpath(path))
     target.parent.mkdir(parents=True, exist_ok=True)
-    scratch = target.with_name(f".partial-{uuid4().hex[:8]}-{target.name}")
+    scratch = target.with_name(f".partial-{uuid4().hex[:8]}-{target.name[-40:]}")
     try:
+        with suppress(FileNotFoundError):
+            scratch.touch(target.stat().st_mode & 0o666 | 0o600)
         yield scratch
+        with suppress(OSError):  # There is no earlier file, or the disk keeps no permissions.
+            copymode(target, scratch)
         scratch.replace(target)
     finally:
         scratch.unlink(missing_ok=True)
+
+
+def write_file(path: str | os.PathLike[str], content: bytes) -> None:
+    with replacing(path) as scratch:
+        scratch.write_bytes(content)

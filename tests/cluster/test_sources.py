@@ -17,7 +17,7 @@ from pyarrow import parquet
 
 from customers import customers
 from tansig import InputError, extras, load, read_table
-from tansig.data import database, pieces
+from tansig.data.io import database, pieces
 
 TABLE = customers(400)
 SQLITE = "sqlite:///shop.db"
@@ -191,8 +191,8 @@ def test_a_missing_extra_names_its_install_command(tansig, monkeypatch, small_is
     monkeypatch.setattr(extras, "find_spec", lambda name: None)
     monkeypatch.delitem(sys.modules, "tansig.cluster", raising=False)
     monkeypatch.delitem(sys.modules, "tansig.cluster.connection", raising=False)
-    assert 'pip install ".[sql]"' in tansig("inspect", SQLITE, "--query", "SELECT 1", fails=True)
-    assert 'pip install ".[dask]"' in tansig("train", "parts", "--memory", "1GB", fails=True)
+    assert 'pip install "tansig[sql]"' in tansig("inspect", SQLITE, "--query", "SELECT 1", fails=True)
+    assert 'pip install "tansig[dask]"' in tansig("train", "parts", "--memory", "1GB", fails=True)
     small_is_large()  # It fits in memory, so it needs no extra.
     assert train(tansig, "parts")["rows"] == 400
 

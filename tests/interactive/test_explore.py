@@ -113,7 +113,7 @@ def test_errors_show_in_the_page_as_text(page):
 
 def test_a_missing_extra_names_its_command(monkeypatch):
     monkeypatch.setattr(extras, "find_spec", lambda name: None)
-    with pytest.raises(InputError, match=re.escape('pip install ".[lab]"')):
+    with pytest.raises(InputError, match=re.escape('pip install "tansig[lab]"')):
         explore()
 
 

@@ -136,7 +136,8 @@ def test_only_what_depends_on_a_change_is_stale(stale_after):
     later = {"03_compare", "04_architecture", "06_report"}
     assert stale_after("training.py", "\n\n# A comment.\n") == set()
     assert stale_after("algorithms/gauss_newton.py") == {"trainlm", "02_train-trainlm", *later}
-    assert stale_after("study/claims.py") == stale_after("study/document/template.typ") == {"06_report"}
+    for file in ("claims.py", "document/template.typ", "document/template.html"):
+        assert stale_after(f"study/{file}") == {"06_report"}
     assert stale_after("plots/comparison_scores.py") == later
     for file in "network/passes.py", "data/splitting.py":
         assert stale_after(file) > {"traingd", "trainlm", "02_train-traingd", *later}

@@ -5,6 +5,7 @@ import json
 import runpy
 import subprocess
 import sys
+from importlib.metadata import version
 from pathlib import Path
 
 import numpy as np
@@ -58,6 +59,30 @@ def test_help_loads_no_heavy_library():
     assert "--target" in done.stdout
     assert "typer" in done.stderr
     assert "numpy" not in done.stderr
+
+
+def test_version(tansig):
+    assert tansig("--version") == f"tansig {version('tansig')}\n"
+
+
+def test_scoring_and_export_do_not_wait_for_scikit_learn(tansig):
+    train(tansig)
+    for line in ("predict m.json t.csv --out s.csv", "export m.json --out scorer.py"):
+        command = [sys.executable, "-X", "importtime", "-m", "tansig", *line.split()]
+        done = subprocess.run(command, capture_output=True, text=True, check=True)
+        assert "numpy" in done.stderr
+        assert "sklearn" not in done.stderr
+
+
+def test_the_sheet_with_the_needed_columns_is_found_behind_a_cover(tansig):
+    with pd.ExcelWriter("t.xlsx") as book:
+        glossary = pd.DataFrame({"column": TABLE.columns, "meaning": "as it says"})
+        glossary.to_excel(book, sheet_name="Read me", index=False)
+        TABLE.to_excel(book, sheet_name="Data", index=False, startrow=70, startcol=2)
+    expected = train(tansig)
+    assert train(tansig, "t.xlsx")["test"] == expected["test"]
+    np.testing.assert_array_equal(scores(tansig, "t.xlsx"), scores(tansig, "t.csv"))
+    assert "Valid: column, meaning" in tansig("train t.xlsx --target gone", fails=True)
 
 
 def test_an_error_is_one_line_and_a_failing_exit(tmp_path):

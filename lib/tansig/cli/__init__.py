@@ -1,13 +1,17 @@
 """The `tansig` command. Each subcommand imports what it needs when it runs, so that `--help` is instant."""
 
+import atexit
+import gc
 import io
 import signal
 import sys
 import warnings
 from contextlib import redirect_stderr
+from typing import Annotated
 
 import typer
 
+import tansig
 from tansig.cli.notebooks import notebooks
 from tansig.cli.printing import Discreet, without_passwords
 from tansig.cli.study import study
@@ -20,13 +24,24 @@ app = typer.Typer(
     add_completion=False,
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
+    context_settings={"help_option_names": ["-h", "--help"]},
 )
 for command in (study, inspect, train, predict, export, notebooks):
     app.command()(command)
 
 
+@app.callback(invoke_without_command=True)
+def _options(version: Annotated[bool, typer.Option("--version", help="Show the version.")] = False) -> None:
+    if version:
+        print(f"tansig {tansig.__version__}")
+        raise typer.Exit
+
+
 def main() -> None:
     """Run the command line. What is the user's to fix gets one line, not a traceback."""
+    # Searching the large libraries for garbage, as they load and again at exit, takes a fifth of a short run.
+    gc.set_threshold(100_000)
+    atexit.register(gc.freeze)
     warnings.formatwarning = lambda message, *_, **__: f"Warning: {message}\n"
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):  # Not every console can show every column's name.

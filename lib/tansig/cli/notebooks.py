@@ -7,7 +7,7 @@ from typer import Argument
 
 from tansig.data.locations import bundled
 from tansig.errors import InputError
-from tansig.files import replacing
+from tansig.files import write_file
 
 
 def notebooks(
@@ -19,6 +19,5 @@ def notebooks(
         if path.exists() and path.read_bytes() != content:
             raise InputError(f"{path} exists and differs. Move it, or name another folder.")
     for path, content in copies.items():
-        with replacing(path) as scratch:
-            scratch.write_bytes(content)
+        write_file(path, content)
     print(f"Copied {len(copies)} notebooks to {folder}")

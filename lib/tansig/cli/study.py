@@ -31,7 +31,7 @@ def study(
     if data is not None:
         if datasets is not None:
             raise InputError("Give either --data or --datasets, not both.")
-        from tansig.data.reading import open_table
+        from tansig.data.io.reading import open_table
         from tansig.data.task import define_problem
 
         table = open_table(data, reading, drop=drop or (), needed=target or ())

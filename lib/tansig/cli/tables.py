@@ -16,9 +16,9 @@ from tansig.errors import InputError
 @reads_a_table
 def inspect(reading: Any, file: File) -> None:
     """Show how a table is read, column by column."""
-    from tansig.data.describing import HEADINGS, describe
-    from tansig.data.pieces import large_pieces
-    from tansig.data.reading import open_table
+    from tansig.data.io.describing import HEADINGS, describe
+    from tansig.data.io.pieces import large_pieces
+    from tansig.data.io.reading import open_table
 
     large = large_pieces(file)
     table = open_table(file, reading, rows=large.sample() if large else None)
@@ -57,9 +57,9 @@ def train(
     as_json: Annotated[bool, Option("--json", help="Print the results as one JSON object.")] = False,
 ) -> None:
     """Train a network on a table, test it, and save it."""
-    from tansig.data.reading import open_table
+    from tansig.data.io.reading import open_table
+    from tansig.data.io.writing import check_not_input
     from tansig.data.task import define_problem
-    from tansig.data.writing import check_not_input
 
     if out is not None:
         check_not_input(out, [file])
@@ -108,7 +108,7 @@ def _too_large(file: Path) -> bool:
     """Without Dask, a large table is still read whole if it looks as if it would fit."""
     from psutil import virtual_memory
 
-    from tansig.data.pieces import WHOLE_BYTES_PER_CELL, large_pieces
+    from tansig.data.io.pieces import WHOLE_BYTES_PER_CELL, large_pieces
     from tansig.extras import has_extra
 
     large = large_pieces(file)
@@ -134,8 +134,8 @@ def predict(
     drop: Annotated[list[str] | None, one("COL", "A column that is no input of the MATLAB network.")] = None,
 ) -> None:
     """Add a model's predictions to a table."""
-    from tansig.data.pieces import large_pieces
-    from tansig.data.writing import SEPARATORS, check_not_input, check_suffix, write_table
+    from tansig.data.io.pieces import large_pieces
+    from tansig.data.io.writing import SEPARATORS, check_not_input, check_suffix, write_table
     from tansig.models.scoring import scorer
     from tansig.models.scoring_pieces import score_pieces
 
@@ -157,7 +157,7 @@ def export(
     out: Annotated[Path, one("FILE", "The Python file to write, such as scorer.py.")],
 ) -> None:
     """Write a model as a Python function that needs only NumPy."""
-    from tansig.data.writing import check_not_input
+    from tansig.data.io.writing import check_not_input
     from tansig.models.export import export as export_model
     from tansig.models.storage import load_fitted
 

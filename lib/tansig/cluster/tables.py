@@ -16,12 +16,12 @@ from pyarrow import parquet
 from tansig.cluster.examples import SpreadExamples
 from tansig.cluster.preparation import part_sizes
 from tansig.cluster.shards import Shards
-from tansig.data.cells import ReadOptions
-from tansig.data.conventions import Conventions
-from tansig.data.meaning import Format
-from tansig.data.pieces import SAMPLE_CELLS, Piece, Pieces, is_parquet, piece_rows, sample_of, some_rows
-from tansig.data.reading import Reading, open_table, understand
-from tansig.data.sources import from_arrow
+from tansig.data.io.cells import ReadOptions
+from tansig.data.io.conventions import Conventions
+from tansig.data.io.meaning import Format
+from tansig.data.io.pieces import SAMPLE_CELLS, Piece, Pieces, is_parquet, piece_rows, sample_of, some_rows
+from tansig.data.io.reading import Reading, open_table, understand
+from tansig.data.io.sources import from_arrow
 from tansig.data.splitting import Split
 from tansig.data.table import Table
 from tansig.data.task import Problem, complete

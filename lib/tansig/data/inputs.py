@@ -126,7 +126,7 @@ def choose_column(summary: ColumnSummary, scaling: str) -> Column:
     present = counts.total() - counts[""]
     # Distinct whole numbers may be a real predictor, such as x = 0..n, so the name must agree.
     distinct = len(keys) > (0.2 if len(keys) > MAX_LEVELS else 0.9) * present and present >= 10
-    if distinct and named_like_id(name) and all(key.isdigit() or not is_number(key) for key in keys):
+    if distinct and named_like_id(name) and all(map(str.isdigit, filter(is_number, keys))):
         return Column(name, "identifier")
     if summary.storage in ("number", "date"):
         return _measure(name, summary.storage, summary.moments, summary.timed, (), scaling, off)
@@ -142,8 +142,11 @@ def choose_column(summary: ColumnSummary, scaling: str) -> Column:
     if not keys or len(counts) == 1:
         return Column(name, "constant" if keys else "empty")
     enough = min(RARE, max(2, counts.total() // 100))
-    ranked = sorted(counts, key=lambda key: (-counts[key], key))
-    common = [key for key in ranked if counts[key] >= enough] or ranked[:1]
+
+    def rank(key: str) -> tuple[int, str]:
+        return -counts[key], key
+
+    common = sorted((key for key in counts if counts[key] >= enough), key=rank) or [min(counts, key=rank)]
     if len(keys) <= 10 and len(keys) < present:  # few enough to keep all, however rare
         common = list(counts)
     elif sum(counts[key] for key in keys if counts[key] == 1) > 0.9 * present:

@@ -8,7 +8,7 @@ from typing import Any
 
 from tansig.algorithms import Stop
 from tansig.data.catalogue import load_dataset
-from tansig.data.reading import Reading
+from tansig.data.io.reading import Reading
 from tansig.data.task import Problem
 from tansig.errors import InputError
 from tansig.models import defaults

@@ -12,9 +12,9 @@ import ipywidgets as widgets
 
 from tansig.algorithms import ALGORITHMS
 from tansig.data.catalogue import BUNDLED, DATASETS
-from tansig.data.cells import ReadOptions
-from tansig.data.describing import HEADINGS, describe
-from tansig.data.reading import Reading, open_table
+from tansig.data.io.cells import ReadOptions
+from tansig.data.io.describing import HEADINGS, describe
+from tansig.data.io.reading import Reading, open_table
 from tansig.data.task import TASKS, define_problem
 from tansig.errors import InputError
 from tansig.interactive.comparing import AUTOMATIC, Comparison, compare, dataset_file

@@ -8,7 +8,7 @@ from typing import Any
 from tansig.data import values
 from tansig.data.inputs import USED, Column
 from tansig.errors import InputError
-from tansig.files import replacing
+from tansig.files import write_file
 from tansig.models import scorer
 from tansig.models.fitted import Fitted
 
@@ -31,8 +31,7 @@ def export(model: Fitted, path: str | os.PathLike[str]) -> None:
     data = "MODEL = " + pformat(_describe(model), width=110, compact=True, sort_dicts=False)
     parts = (_HEADER, "\n".join(sorted(imports)), "\n".join(code).strip(), data)
     try:
-        with replacing(path) as scratch:
-            scratch.write_text("\n\n\n".join(part.strip() for part in parts) + "\n", encoding="utf-8")
+        write_file(path, ("\n\n\n".join(part.strip() for part in parts) + "\n").encode())
     except OSError as error:
         raise InputError(f"Cannot write {path}: {error.strerror}.") from error
 

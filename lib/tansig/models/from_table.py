@@ -9,8 +9,8 @@ from typing import Any
 
 import pandas as pd
 
-from tansig.data.conventions import attach
-from tansig.data.reading import Reading
+from tansig.data.io.conventions import attach
+from tansig.data.io.reading import Reading
 from tansig.data.splitting import Split
 from tansig.data.task import Problem
 from tansig.errors import InputError

@@ -11,11 +11,11 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from tansig.data.cells import TEXT, ReadOptions
-from tansig.data.conventions import Conventions
-from tansig.data.meaning import Hints, interpret, labelled
+from tansig.data.io.cells import TEXT, ReadOptions
+from tansig.data.io.conventions import Conventions
+from tansig.data.io.meaning import Hints, interpret, labelled
+from tansig.data.io.reading import Reading, open_table, to_series
 from tansig.data.names import find_columns, match_columns, some_names
-from tansig.data.reading import Reading, open_table, to_series
 from tansig.data.values import level_key
 from tansig.errors import InputError
 from tansig.models.fitted import Fitted

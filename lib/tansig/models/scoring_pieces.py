@@ -6,8 +6,8 @@ from pathlib import Path
 
 import pyarrow as pa
 
-from tansig.data.pieces import Piece, Pieces
-from tansig.data.writing import SEPARATORS, check_suffix, write_tables
+from tansig.data.io.pieces import Piece, Pieces
+from tansig.data.io.writing import SEPARATORS, check_suffix, write_tables
 from tansig.models.scoring import Scored
 
 

@@ -18,7 +18,7 @@ from tansig.data.encoding import Encoding, tupled
 from tansig.data.inputs import LEFT_OUT, USED, Column
 from tansig.data.splitting import Split
 from tansig.errors import InputError, check_choice
-from tansig.files import replacing
+from tansig.files import write_file
 from tansig.models.fitted import Fitted
 from tansig.models.targets import Targets
 from tansig.network import Network
@@ -58,8 +58,7 @@ def save(model: "Model", path: str | os.PathLike[str]) -> None:
     }
     try:
         lines = [f'"{key}": {json.dumps(v, allow_nan=False, default=_listed)}' for key, v in content.items()]
-        with replacing(path) as scratch:
-            scratch.write_text("{\n" + ",\n".join(lines) + "\n}\n", encoding="ascii")
+        write_file(path, ("{\n" + ",\n".join(lines) + "\n}\n").encode())
     except OSError as error:
         raise InputError(f"Cannot write {path}: {error.strerror}.") from error
     except (TypeError, ValueError) as error:

@@ -10,7 +10,6 @@ from pathlib import Path
 import pandas as pd
 
 PACKAGE = Path(__file__).parents[1]
-RESOURCES = (".jinja", ".typ")
 
 
 def digest(*parts: object) -> str:
@@ -66,7 +65,7 @@ def resource_digest(modules: Iterable[str]) -> str:
         path
         for source in filter(None, map(_file, modules))
         for path in source.parent.iterdir()
-        if path.suffix in RESOURCES and path.name in source.read_text(encoding="utf-8")
+        if path.is_file() and path.suffix != ".py" and path.name in source.read_text(encoding="utf-8")
     ]
     return digest({path.relative_to(PACKAGE).as_posix(): path.read_text(encoding="utf-8") for path in files})
 

@@ -10,7 +10,7 @@ from shutil import rmtree
 from filelock import FileLock, Timeout
 
 from tansig.errors import InputError
-from tansig.files import replacing
+from tansig.files import write_file
 
 BUNDLED_STUDY = "the study of the papers"
 
@@ -96,10 +96,9 @@ class Folder:
             for number, name in enumerate(changed):
                 (self.root / name).parent.mkdir(parents=True, exist_ok=True)
                 (staging / str(number)).write_bytes(files[name])
-            (staging / "manifest").write_text(_manifest(study, files), encoding="utf-8")
+            (staging / "manifest").write_bytes(_manifest(study, files))
             # Until the last step it lists both sets, so after a kill every file is still known as ours.
-            with replacing(self.manifest) as scratch:
-                scratch.write_text(_manifest(study, {*earlier, *files}, complete=False), encoding="utf-8")
+            write_file(self.manifest, _manifest(study, {*earlier, *files}, complete=False))
             for number, name in enumerate(changed):
                 (staging / str(number)).replace(self.root / name)
             for name in earlier - files.keys():
@@ -116,8 +115,9 @@ def _holds(path: Path, content: bytes) -> bool:
     return path.is_file() and path.read_bytes() == content
 
 
-def _manifest(study: str, names: Iterable[str], complete: bool = True) -> str:
-    return json.dumps({"study": study, "complete": complete, "files": sorted(names)}, indent=1) + "\n"
+def _manifest(study: str, names: Iterable[str], complete: bool = True) -> bytes:
+    manifest = {"study": study, "complete": complete, "files": sorted(names)}
+    return f"{json.dumps(manifest, indent=1)}\n".encode()
 
 
 def _read_manifest(path: Path) -> tuple[str, set[str]]:

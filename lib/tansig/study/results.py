@@ -13,7 +13,7 @@ import numpy as np
 import pandas as pd
 
 from tansig.errors import check_choice
-from tansig.files import replacing
+from tansig.files import write_file
 from tansig.models.assessment import Outputs
 from tansig.models.baselines import BASELINES, baselines
 from tansig.plots.style import png_bytes
@@ -71,9 +71,7 @@ class Study:
         """Draw a figure into its file, once."""
         path = self.folder.figures / f"{name}.png"
         if not (self.drawn and path.is_file()):
-            picture = png_bytes(draw())
-            with replacing(path) as scratch:
-                scratch.write_bytes(picture)
+            write_file(path, png_bytes(draw()))
         return Figure(path, caption, width)
 
 

@@ -18,7 +18,7 @@ from rich.progress import BarColumn, MofNCompleteColumn, Progress, TimeElapsedCo
 
 from tansig.algorithms import ALGORITHMS
 from tansig.errors import InputError
-from tansig.files import replacing
+from tansig.files import replacing, write_file
 from tansig.study.experiment import Setting
 from tansig.study.folder import BUNDLED_STUDY, Folder
 from tansig.study.jobs import TABLE, Job, notebook_source, plan_jobs
@@ -136,14 +136,14 @@ def _execute_all(
                 notebook_source(job.notebook), job.parameters, files, job.timeout, store.folder, cancelled
             )
         else:
-            from tansig.cluster.notebooks import execute_on
+            from tansig.study.remote import execute_on
 
             outcome = execute_on(client, job, files, store, cancelled)
         if not outcome.error:
             _save(job, folder, outcome.files | {_NOTEBOOK: outcome.notebook})
         elif not cancelled.is_set():
             path = folder.notebooks / "failed.ipynb"
-            _write(path, outcome.notebook)
+            write_file(path, outcome.notebook)
             raise NotebookError(f"{job.name} failed in {outcome.error}\nThe notebook is {path}")
 
     running: dict[Future[None], Job] = {}
@@ -154,9 +154,8 @@ def _execute_all(
         try:
             while waiting or running:
                 unfinished = {*waiting, *running.values()}
-                for job in [job for job in waiting if unfinished.isdisjoint(job.after)][
-                    : workers - len(running)
-                ]:
+                ready = [job for job in waiting if unfinished.isdisjoint(job.after)]
+                for job in ready[: workers - len(running)]:
                     waiting.remove(job)
                     running[pool.submit(work, job)] = job
                 progress.update(bar, description=next(reversed(running.values())).name)
@@ -201,9 +200,4 @@ def _keep_notebooks(jobs: list[Job], folder: Folder) -> None:
         (folder.notebooks / f"{name}.ipynb").unlink(missing_ok=True)
     for job in jobs:
         with ZipFile(_archive(job, folder)) as archive:
-            _write(folder.notebooks / f"{job.name}.ipynb", archive.read(_NOTEBOOK))
-
-
-def _write(path: Path, content: bytes) -> None:
-    with replacing(path) as scratch:
-        scratch.write_bytes(content)
+            write_file(folder.notebooks / f"{job.name}.ipynb", archive.read(_NOTEBOOK))

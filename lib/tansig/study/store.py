@@ -17,7 +17,7 @@ import pandas as pd
 
 from tansig.algorithms import ALGORITHMS
 from tansig.data.catalogue import load_dataset
-from tansig.files import replacing
+from tansig.files import write_file
 from tansig.record import Record
 from tansig.study.experiment import PapersSetup, Run, perform
 from tansig.study.fingerprint import code_digest, dependencies, digest, table_digest
@@ -92,8 +92,7 @@ class Store:
             return json.loads(gzip.decompress(self.path(key).read_bytes()))
         except (FileNotFoundError, gzip.BadGzipFile, EOFError, zlib.error, json.JSONDecodeError):
             text = json.dumps(make())
-        with replacing(self.path(key)) as scratch:
-            scratch.write_bytes(gzip.compress(text.encode(), compresslevel=1))
+        write_file(self.path(key), gzip.compress(text.encode(), compresslevel=1))
         return json.loads(text)
 
 

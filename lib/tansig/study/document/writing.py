@@ -10,8 +10,8 @@ import jinja2
 import pandas as pd
 import typst
 
-from tansig.data.writing import write_table
-from tansig.files import replacing
+from tansig.data.io.writing import write_table
+from tansig.files import write_file
 from tansig.study.document.latex import to_latex
 from tansig.study.document.markdown import to_markdown
 from tansig.study.document.model import Document, Table
@@ -38,8 +38,7 @@ def write_report(document: Document, folder: Path) -> list[Path]:
     for name, table in tables.items():
         write_csv(table.frame, folder / f"{name}.csv")
     for name, content in contents.items():
-        with replacing(folder / name) as scratch:
-            scratch.write_bytes(content)
+        write_file(folder / name, content)
     return [folder / name for name in (*contents, *(f"{name}.csv" for name in tables))]
 
 

@@ -3,7 +3,7 @@
 from functools import partial
 from typing import Any
 
-from tansig.data.conventions import attach
+from tansig.data.io.conventions import attach
 from tansig.models.assessment import gains
 from tansig.models.estimators import FitNet, PatternNet
 from tansig.models.importance import permutation_importance

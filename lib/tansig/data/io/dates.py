@@ -8,8 +8,8 @@ from datetime import date
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from tansig.data.cells import matches, sample
-from tansig.data.numbers import Ambiguous
+from tansig.data.io.cells import matches, sample
+from tansig.data.io.numbers import Ambiguous
 from tansig.errors import InputError
 
 TIMESTAMP = pa.timestamp("us")

@@ -12,7 +12,7 @@ import numpy as np
 import pyarrow as pa
 from pyarrow import parquet
 
-from tansig.data.cells import parsing
+from tansig.data.io.cells import parsing
 from tansig.errors import InputError
 
 SUFFIXES = (".parquet", ".pq", ".parq")

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from tansig.data.cells import TEXT, blank, first, matches, raw_bytes, sample
+from tansig.data.io.cells import TEXT, blank, first, matches, raw_bytes, sample
 from tansig.data.values import GAP_WORDS
 from tansig.errors import InputError
 

@@ -11,10 +11,10 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from tansig.data.cells import TEXT, blank, first, matches, raw_bytes, sample
-from tansig.data.dates import DATE, TIMESTAMP, Dates, parse_dates, parse_iso
+from tansig.data.io.cells import TEXT, blank, first, matches, raw_bytes, sample
+from tansig.data.io.dates import DATE, TIMESTAMP, Dates, parse_dates, parse_iso
+from tansig.data.io.numbers import NUMBER, Numbers, are_codes, parse_numbers, parse_plain
 from tansig.data.names import tidy
-from tansig.data.numbers import NUMBER, Numbers, are_codes, parse_numbers, parse_plain
 from tansig.data.values import GAP_WORDS, SPREADSHEET_ERRORS, plain
 from tansig.errors import InputError
 

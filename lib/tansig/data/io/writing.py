@@ -9,11 +9,11 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from tansig.data.cells import TEXT, matches, raw_bytes
-from tansig.data.dates import TIMESTAMP
-from tansig.data.meaning import as_text
-from tansig.data.numbers import NUMBER
-from tansig.data.pieces import is_parquet
+from tansig.data.io.cells import TEXT, matches, raw_bytes
+from tansig.data.io.dates import TIMESTAMP
+from tansig.data.io.meaning import as_text
+from tansig.data.io.numbers import NUMBER
+from tansig.data.io.pieces import is_parquet
 from tansig.errors import InputError, check_choice
 from tansig.files import replacing
 

@@ -11,11 +11,11 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from tansig.data.cells import TEXT, Cells, ReadOptions, blank, check_width, parsing
-from tansig.data.dates import TIMESTAMP
-from tansig.data.layout import HEAD_ROWS, arrange, find_header
+from tansig.data.io.cells import TEXT, Cells, ReadOptions, blank, check_width, parsing
+from tansig.data.io.dates import TIMESTAMP
+from tansig.data.io.layout import HEAD_ROWS, arrange, find_header
+from tansig.data.io.pieces import Pieces, is_parquet
 from tansig.data.names import find_column, find_columns, tidy
-from tansig.data.pieces import Pieces, is_parquet
 from tansig.errors import InputError
 
 WORKBOOKS = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
@@ -38,7 +38,7 @@ def read_cells(
         return _read_spss(path)
     if suffix == ".mat":
         return _read_matrices(path, options)
-    from tansig.data.delimited import read_delimited
+    from tansig.data.io.delimited import read_delimited
 
     return read_delimited(path, options, usual_encoding)
 

@@ -9,8 +9,8 @@ from functools import cache, reduce
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from tansig.data.cells import TEXT, Cells, check_width
-from tansig.data.meaning import Hints, interpret
+from tansig.data.io.cells import TEXT, Cells, check_width
+from tansig.data.io.meaning import Hints, interpret
 from tansig.data.names import tidy
 from tansig.data.values import GAP_WORDS
 from tansig.errors import InputError

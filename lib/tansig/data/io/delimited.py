@@ -21,8 +21,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from pyarrow import csv as arrow_csv
 
-from tansig.data.cells import TEXT, Cells, ReadOptions, check_width, in_threads
-from tansig.data.layout import FOOTNOTE, HEAD_ROWS, arrange, find_header
+from tansig.data.io.cells import TEXT, Cells, ReadOptions, check_width, in_threads
+from tansig.data.io.layout import FOOTNOTE, HEAD_ROWS, arrange, find_header
 from tansig.errors import InputError
 
 MAX_BYTES = 4 * 2**30

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
-from tansig.data.meaning import Format
+from tansig.data.io.meaning import Format
 from tansig.data.names import match_columns, some_names
 from tansig.errors import InputError
 

@@ -17,14 +17,14 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from tansig.data.cells import TEXT, Cells, ReadOptions, in_threads, matches
-from tansig.data.conventions import Conventions
-from tansig.data.database import local_path
-from tansig.data.meaning import Format, Hints, interpret, labelled
+from tansig.data.io.cells import TEXT, Cells, ReadOptions, in_threads, matches
+from tansig.data.io.conventions import Conventions
+from tansig.data.io.database import local_path
+from tansig.data.io.meaning import Format, Hints, interpret, labelled
+from tansig.data.io.numbers import Ambiguous
+from tansig.data.io.plausibility import check_dates, check_numbers, check_percent
+from tansig.data.io.sources import from_arrow, read_cells
 from tansig.data.names import find_columns, match_columns, tidy
-from tansig.data.numbers import Ambiguous
-from tansig.data.plausibility import check_dates, check_numbers, check_percent
-from tansig.data.sources import from_arrow, read_cells
 from tansig.errors import InputError
 
 Codes = str | float | Iterable[str | float] | Mapping[str, Any]

@@ -6,7 +6,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from tansig.data.meaning import Format, code_values
+from tansig.data.io.meaning import Format, code_values
 from tansig.errors import InputError
 
 _NINES = [10.0**digits - less for digits in range(2, 11) for less in (1, 2, 3, 0.1, 0.01)]

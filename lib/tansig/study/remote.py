@@ -8,7 +8,7 @@ from distributed.worker import thread_state
 
 from tansig.cluster.shards import Held
 from tansig.errors import InputError
-from tansig.files import replacing
+from tansig.files import write_file
 from tansig.study.jobs import Job, notebook_key, notebook_source
 from tansig.study.kernel import Outcome, execute
 from tansig.study.store import Store
@@ -29,8 +29,7 @@ def execute_on(client: Client, job: Job, files: dict[str, bytes], store: Store, 
     outcome = future.result().value
     outputs = dict(outcome.files)
     for name in [name for name in outputs if name.startswith(_RUNS)]:
-        with replacing(store.path(name.rpartition("/")[2].partition(".")[0])) as scratch:
-            scratch.write_bytes(outputs.pop(name))
+        write_file(store.path(name.rpartition("/")[2].partition(".")[0]), outputs.pop(name))
     if not outcome.error and not all(map(store.has, job.runs)):
         raise InputError(f"The worker that ran {job.name} has other data or other code than this machine.")
     return replace(outcome, files=outputs)
