@@ -314,3 +314,13 @@ def test_the_compiled_shortcuts_agree_with_the_encoding(gap):
 def test_bad_input_is_refused_with_its_cause(model, arguments, message):
     with pytest.raises(InputError, match=message):
         model.fit(*arguments)
+
+
+@pytest.mark.parametrize(("inputs", "outputs"), [(1, 1), (3, 3), (3, 1), (2, 4)])
+def test_matrices_that_lie_as_in_matlab_are_refused_with_the_way_out(inputs, outputs):
+    rng = np.random.default_rng(0)
+    x = rng.normal(size=(inputs, 90))
+    classes = np.eye(outputs + 1)[rng.integers(outputs + 1, size=90)].T
+    for model, t in (FitNet(), rng.normal(size=(outputs, 90))), (PatternNet(), classes):
+        with pytest.raises(InputError, match="transpose MATLAB's"):
+            model.fit(x, t)

@@ -129,3 +129,10 @@ def test_a_diverged_run_ends_at_infinity_even_if_its_gradient_vanishes():
     row = summarise(record(Stop.DIVERGED, [9, 8, 900], [1, 1, 0]), target=5)
     assert row["train_perf"] == row["epochs_to_gradient"] == row["epochs_to_loss"] == inf
     assert row["test_perf"] == 8
+
+
+@pytest.mark.parametrize("claim", CLAIMS, ids=lambda claim: claim.number)
+def test_a_verdict_says_when_the_clock_cut_its_runs_short(claim):
+    assert "time cap" not in claim.judge(world()).evidence
+    capped = world([(claim.needs[0], "stop", ["time"] * 3)])
+    assert f"time cap ended 3 of these {10 * len(claim.needs)} runs" in claim.judge(capped).evidence

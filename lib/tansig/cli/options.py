@@ -4,6 +4,7 @@ import inspect
 from collections.abc import Callable
 from contextlib import ExitStack
 from functools import wraps
+from pathlib import Path
 from typing import Annotated, Any
 
 from typer import Argument, Option
@@ -19,7 +20,7 @@ _SOURCES = (
     "CSV, TSV, Excel, Parquet, SPSS .sav, .mat matrices, a folder of Parquet files, or a database's address."
 )
 # Text at first, since a path would mangle an address. `reads_a_table` hands the command a Path.
-File = Annotated[Any, Argument(metavar="FILE", help=_SOURCES, parser=str)]
+File = Annotated[Path, Argument(metavar="FILE", help=_SOURCES, parser=str)]
 Data = Annotated[
     Any,
     Option(

@@ -137,10 +137,8 @@ def factorize(values: Any) -> tuple[np.ndarray, list[Any]]:
         codes, distinct = pd.factorize(values)
     except TypeError as error:
         raise TypeError(f"Each cell of the argument must be a string, a date or a number: {error}") from error
-    listed = (
-        distinct if isinstance(distinct, np.ndarray) and distinct.dtype.kind != "O" else distinct.tolist()
-    )
-    return codes, [*listed, None]
+    scalars = isinstance(distinct, np.ndarray) and distinct.dtype.kind != "O"  # float32 must stay float32
+    return codes, [*(distinct if scalars else distinct.tolist()), None]
 
 
 def read_numbers(values: Any, name: str, kind: str = "number", gaps: Collection[str] = ()) -> np.ndarray:

@@ -79,10 +79,8 @@ class Page(widgets.VBox):
         self.epochs = _field(widgets.BoundedIntText, "Most epochs", value=1000, min=1, max=10**6)
         self.start = widgets.Button(description="Train", button_style="primary")
         self.plot = _field(widgets.Dropdown, "Plot")
-        self.columns, self.file_notes, self.notes, self.window, self.scores = (
-            widgets.HTML() for _ in range(5)
-        )
-        self.figures = widgets.HTML()
+        self.columns, self.file_notes, self.notes = (widgets.HTML() for _ in range(3))
+        self.window, self.scores, self.figures = (widgets.HTML() for _ in range(3))
         self.results = widgets.VBox()
 
         self.dataset.observe(self._handler(self._pick, self.file_notes), "value")
@@ -253,6 +251,5 @@ def _in_page_words(message: str) -> str:
     labels = {name.replace("_", "-"): label for name, (label, _) in _READING.items()} | {"drop": "Leave out"}
     option = f"--({'|'.join(labels)})"
     message = re.sub(rf"add {option} (.+?)(?=[;.](?:\s|$))", r"type \2 under --\1", message)
-    return re.sub(option, lambda found: f"“{labels[found[1]]}”", message).replace(
-        "; tansig inspect lists them", ""
-    )
+    message = message.replace("; tansig inspect lists them", "")
+    return re.sub(option, lambda found: f"“{labels[found[1]]}”", message)

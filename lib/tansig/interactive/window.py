@@ -68,11 +68,8 @@ class TrainingWindow:
             print(f"{title}: {ending(record)}", file=sys.stderr)
 
     def _draw(self) -> None:
-        title, first, row = (
-            self.name + f", run {self._runs}" * (self._runs > 1),
-            self._rows[0],
-            self._rows[-1],
-        )
+        title = self.name + f", run {self._runs}" * (self._runs > 1)
+        first, row = self._rows[0], self._rows[-1]
         if self._show:
             columns = {name: [first[name], row[name]] for name in first.keys() & row.keys()}
             columns |= {name: [each[name] for each in self._rows] for name in ("perf", "vperf", "tperf")}

@@ -15,7 +15,7 @@ from tansig.data.encoding import Encoding
 from tansig.data.inputs import Column
 from tansig.data.splitting import Split
 from tansig.data.table import Table
-from tansig.errors import InputError
+from tansig.errors import TRANSPOSE, InputError
 from tansig.models import defaults
 from tansig.models.export import export
 from tansig.models.fitted import Fitted
@@ -198,7 +198,7 @@ class Model(Fitted, Parameters):
             raise InputError("Only fit, predict and predict_proba take a Dask frame. Pass X.compute().")
         table = Table(X)
         if table.shape[1] != self.n_features_in_ and not (self.encoding_.named and table.names):
-            hint = " Rows are samples: transpose MATLAB's matrices." * (table.shape[0] == self.n_features_in_)
+            hint = TRANSPOSE * (table.shape[0] == self.n_features_in_)
             raise InputError(
                 f"X has {table.shape[1]} features, but {type(self).__name__} is expecting "
                 f"{self.n_features_in_} features as input.{hint}"
@@ -231,8 +231,7 @@ class Model(Fitted, Parameters):
         if unused:
             warnings.warn(f"Columns left out: {', '.join(unused)}.", DataWarning, stacklevel=4)
         if self.n_unlabelled_:
-            warnings.warn(
-                f"Rows left out for want of a target: {self.n_unlabelled_:,}.", DataWarning, stacklevel=4
-            )
+            message = f"Rows left out for want of a target: {self.n_unlabelled_:,}."
+            warnings.warn(message, DataWarning, stacklevel=4)
         for caveat in self.caveats_:
             warnings.warn(caveat, TrainingWarning, stacklevel=4)

@@ -15,6 +15,7 @@ from tansig.models.parameters import Parameters
 from tansig.models.targets import Answers, read_amounts, read_labels
 
 
+@dataclass(repr=False, eq=False)
 class FitNet(RegressorMixin, Model):
     __doc__ = f"""A feed-forward network that predicts one amount or several.
 

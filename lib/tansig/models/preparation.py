@@ -13,7 +13,7 @@ import numpy as np
 from tansig.data.encoding import EncodedRows, Encoding
 from tansig.data.splitting import Split, split_rows
 from tansig.data.table import Table, as_column
-from tansig.errors import InputError, check_choice
+from tansig.errors import TRANSPOSE, InputError, check_choice
 from tansig.models.arrays import learn_encoding, quickened
 from tansig.models.crowded import crowded_places, telling, with_level_means
 from tansig.models.targets import Answers, Targets
@@ -37,8 +37,11 @@ class Examples:
         """A table that is not `whole`, but one partition, may have no rows to use."""
         n_rows = table.shape[0]
         if len(answers.values) != n_rows:
-            hint = " Rows are samples: transpose MATLAB's matrices." * (n_rows < table.shape[1])
+            hint = TRANSPOSE * (n_rows < table.shape[1])
             raise InputError(f"X has {n_rows:,} rows, but y has {len(answers.values):,}.{hint}")
+        as_wide = answers.values.shape == table.shape and table.shape[1] > 4 * n_rows
+        if whole and as_wide and table.names is None:
+            raise InputError(f"X and y both have {n_rows} rows of {table.shape[1]:,} values.{TRANSPOSE}")
         if not table.shape[1]:
             raise InputError(f"X has 0 feature(s) (shape={table.shape}) while a minimum of 1 is required.")
         if groups is not None and (groups := as_column(groups)).shape != (n_rows,):

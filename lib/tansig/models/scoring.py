@@ -13,7 +13,7 @@ import pyarrow as pa
 
 from tansig.data.io.cells import TEXT, ReadOptions
 from tansig.data.io.conventions import Conventions
-from tansig.data.io.meaning import Hints, interpret, labelled
+from tansig.data.io.meaning import Format, Hints, interpret, labelled
 from tansig.data.io.reading import Reading, open_table, to_series
 from tansig.data.names import find_columns, match_columns, some_names
 from tansig.data.values import level_key
@@ -47,16 +47,13 @@ class Scored:
         as_is = find_columns(options.text, cells.columns)
         for name, column in cells.columns.items():
             format = formats.get(name)
+            stays_text = not typed or name in as_is or (format and format.kind == "text")
             if name in cells.labels:
                 column = labelled(column, cells.labels[name], Hints()) or column
-            elif (
-                typed and column.type == TEXT and name not in as_is and not (format and format.kind == "text")
-            ):
-                decimal, order = (
-                    (format.decimal, format.order) if format else (options.decimal, options.dates)
-                )
+            elif column.type == TEXT and not stays_text:
+                format = format or Format("text", options.decimal, options.dates)
                 with suppress(InputError):  # A column in doubt stays as it was typed.
-                    values, found = interpret(column, Hints(decimal=decimal, order=order))
+                    values, found = interpret(column, Hints(decimal=format.decimal, order=format.order))
                     column = values if found.kind in ("number", "date") else column
             yield name, pa.array(to_series(column)) if column.type == pa.float64() else column
 

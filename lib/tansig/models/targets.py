@@ -11,12 +11,12 @@ from tansig.data.inputs import is_constant, offset_and_scale
 from tansig.data.summaries import Moments, column_moments, take_rows
 from tansig.data.table import Table, as_column, factorize, is_frame, read_numbers, storage_kind
 from tansig.data.values import level_key
-from tansig.errors import InputError, check_choice
+from tansig.errors import TRANSPOSE, InputError, check_choice
 
 MAX_CLASSES = 1000
-_REACH = {None: "any", "purelin": "any", "softmax": "as given"} | dict.fromkeys(
-    ("logsig", "satlin", "poslin"), "0 to 1"
-)
+# What an output layer can give, where that is not -1 to 1.
+_REACH = {None: "any", "purelin": "any", "softmax": "as given"}
+_REACH |= dict.fromkeys(("logsig", "satlin", "poslin"), "0 to 1")
 
 
 class Answers(NamedTuple):
@@ -146,9 +146,7 @@ def read_amounts(y: Any) -> Answers:
     if not columns:
         raise InputError("y has no columns.")
     numbers = [read_numbers(column, name) for column, name in zip(columns, names, strict=True)]
-    values = (numbers[0][:, None] if len(numbers) == 1 else np.column_stack(numbers)).astype(
-        float, copy=False
-    )
+    values = np.asarray(numbers[0][:, None] if len(numbers) == 1 else np.column_stack(numbers), dtype=float)
     if np.isfinite(values).all():
         return Answers(values, None, names, None, flat)
     if (infinite := np.isinf(values).any(axis=0)).any():
@@ -163,10 +161,13 @@ def read_labels(y: Any) -> Answers:
         labels = np.array(y, dtype=object)
     if labels.ndim == 2 and labels.shape[1] == 1:
         labels = labels[:, 0]
-    if labels.ndim == 2 and labels.dtype.kind in "fiub" and _is_one_hot(labels):
+    if _is_one_hot(labels):
         labels = y.columns.to_numpy()[labels.argmax(axis=1)] if is_frame(y) else labels.argmax(axis=1)
     if labels.ndim != 1:
-        raise InputError(f"y should be a 1d array of classes, or one-hot rows, not of shape {labels.shape}.")
+        hint = TRANSPOSE * (_is_one_hot(labels.T))
+        raise InputError(
+            f"y should be a 1d array of classes, or one-hot rows, not of shape {labels.shape}.{hint}"
+        )
 
     storage_kind(labels)  # refuses complex numbers
     plain = isinstance(labels, np.ndarray) and len(labels) > 0
@@ -195,6 +196,8 @@ def class_array(classes: Any, dtype: Any = None) -> np.ndarray:
 
 
 def _is_one_hot(rows: np.ndarray) -> bool:
+    if rows.ndim != 2 or rows.dtype.kind not in "fiub":
+        return False
     return bool(((rows == 0) | (rows == 1)).all() and (rows.sum(axis=1) == 1).all())
 
 

@@ -50,28 +50,20 @@ def add_sums(
             layer_lines(plan, layer - 1, signals) if layer else blocks.dense[b] for layer in range(len(plan))
         ]
         starts = blocks.starts[b * size : (b + 1) * size + 1]
-        own = _of_loss(
-            plan[last, TRANSFER],
-            outputs[last],
-            blocks.targets[b],
-            row_weights(blocks, b),
-            by_output,
-            cross_entropy,
-        )
+        targets, by_row = blocks.targets[b], row_weights(blocks, b)
+        own = _of_loss(plan[last, TRANSFER], outputs[last], targets, by_row, by_output, cross_entropy)
         across, slopes, rest = own, own, sums
         for upper in range(last, -1, -1):
             delta = layer_lines(plan, upper, deltas)[1:]
             if exact and not (cross_entropy and upper == last):
                 add_bend(plan[upper, TRANSFER], outputs[upper], delta, own)
             for lower in range(upper, -1, -1):
-                transfer, entries = (
-                    plan[lower, TRANSFER],
-                    (starts[: 0 if lower else len(starts)], blocks.columns, blocks.values),
-                )
-                across = (
-                    own if lower == upper else _carry_back(backward[lower], transfer, outputs[lower], across)
-                )
-                count = plan[lower, INPUTS]
+                transfer, count = plan[lower, TRANSFER], plan[lower, INPUTS]
+                entries = starts[: 0 if lower else len(starts)], blocks.columns, blocks.values
+                if lower == upper:
+                    across = own
+                else:
+                    across = _carry_back(backward[lower], transfer, outputs[lower], across)
                 rest = _add_pairs(inputs[lower], entries, count, inputs[upper], across, lower == upper, rest)
                 if lower == upper - 1:
                     own = _carry_back(backward[lower], transfer, outputs[lower], _swapped(across))
@@ -159,11 +151,8 @@ def _add_pairs(
     n_pairs = _place(count, len(others), symmetric)
     out = sums[: n_pairs * len(units)].reshape(n_pairs, len(units))
 
-    held, n_dense = (
-        np.empty((min(n_pairs, _PAIRS_AT_ONCE), rows), sums.dtype),
-        _place(len(dense), len(others), symmetric),
-    )
-    done = 0
+    held = np.empty((min(n_pairs, _PAIRS_AT_ONCE), rows), sums.dtype)
+    done, n_dense = 0, _place(len(dense), len(others), symmetric)
     for i in range(len(dense)):
         for j in range(i + 1 if symmetric else len(others)):
             slot = done % len(held)

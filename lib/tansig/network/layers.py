@@ -90,9 +90,8 @@ class Network:
 
         def predict_chunk(start: int) -> None:
             chunk = slice(start, start + CHUNK_ROWS)
-            passes.predict(
-                self.plan, flat, as_matrix(rows[chunk]), block_shape(len(outputs))[1], outputs[chunk]
-            )
+            _, size = block_shape(len(outputs))
+            passes.predict(self.plan, flat, as_matrix(rows[chunk]), size, outputs[chunk])
 
         list(in_order(predict_chunk, range(0, len(outputs), CHUNK_ROWS)))
         return outputs

@@ -126,9 +126,8 @@ class Objective:
         """The Hessian times a vector, by a central difference of gradients: good to about eight digits."""
         w, v = self.network.check_weights(weights), self.network.check_weights(direction)
         step = 1e-5 / (np.linalg.norm(v) or 1.0)
-        return (self.value_and_gradient(w + step * v)[1] - self.value_and_gradient(w - step * v)[1]) / (
-            2 * step
-        )
+        (_, ahead), (_, behind) = self.value_and_gradient(w + step * v), self.value_and_gradient(w - step * v)
+        return (ahead - behind) / (2 * step)
 
     def _use(self, blocks: Blocks, constant: float) -> None:
         self._blocks, self._constant = blocks, constant

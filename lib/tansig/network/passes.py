@@ -141,10 +141,8 @@ def sweep(
 
         if len(gradient):
             for layer in range(len(plan) - 1, 0, -1):
-                below, delta_below = (
-                    layer_lines(plan, layer - 1, signals),
-                    layer_lines(plan, layer - 1, deltas)[1:],
-                )
+                below = layer_lines(plan, layer - 1, signals)
+                delta_below = layer_lines(plan, layer - 1, deltas)[1:]
                 correlate(below, delta, layer_matrix(plan, layer, gradient))
                 combine(backward[layer - 1], delta, delta_below)
                 chain(plan[layer - 1, TRANSFER], below[1:], delta_below)

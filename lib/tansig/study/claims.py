@@ -53,6 +53,8 @@ class Claim:
         if self.of_classes and ("test_auc" not in runs or runs["test_auc"].isna().all()):
             return not_judged("the target has no classes")
         verdict, evidence = self.decide(runs)
+        if capped := int((runs["stop"] == "time").sum()):
+            evidence += f" The time cap ended {capped} of these {len(runs)} runs."
         times = by_seed(runs, "seconds_to_loss").median().items() if self.timed else ()
         seconds = ", ".join(f"{name} {wording.seconds(median)}" for name, median in times)
         if (seeds := runs["seed"].nunique()) < FEWEST_SEEDS:
@@ -73,10 +75,8 @@ def _gradient_target(reached: bool) -> Callable[[pd.DataFrame], Finding]:
         parts = [
             f"{name} in {holds[name]} of {seeds} (median final gradient {final[name]:.2g})" for name in there
         ]
-        capped = int((runs["stop"] == "time").sum())
-        note = f" The time cap ended {wording.counted(capped, 'run')}." if capped else ""
         verdict = verdicts.all_of(verdicts.share(count, seeds - count, seeds) for count in holds)
-        return verdict, f"{'Reached' if reached else 'Missed'} by {listed(parts)}.{note}"
+        return verdict, f"{'Reached' if reached else 'Missed'} by {listed(parts)}."
 
     return decide
 
@@ -89,9 +89,8 @@ def _contrast(subject: str, *parts: tuple[str, str, Sequence[str]]) -> Callable[
         tests = []
         for measure, side, other in pairs:
             values = by_seed(runs, measure).fillna(-np.inf)  # a model with no R has the worst
-            tests.append(
-                sign_test(*(values[name] for name in (subject, other)[:: 1 if side == "lower" else -1]))
-            )
+            lower, higher = (subject, other) if side == "lower" else (other, subject)
+            tests.append(sign_test(values[lower], values[higher]))
         tests = holm(tests)
         sentences = []
         for measure in dict.fromkeys(measure for measure, _, _ in parts):

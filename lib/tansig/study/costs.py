@@ -10,11 +10,8 @@ from tansig.algorithms import Stop
 from tansig.record import Record
 from tansig.study.experiment import GRADIENT_TARGET, MAX_FAIL
 
-COSTS = {
-    "epochs": "epoch",
-    "evaluations": "evaluations",
-    "seconds": "seconds",
-}  # and their columns in a record
+# Each cost, and its column in a record.
+COSTS = {"epochs": "epoch", "evaluations": "evaluations", "seconds": "seconds"}
 
 
 def loss_target(linear: float, lowest: float) -> float:

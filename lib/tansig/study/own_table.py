@@ -13,7 +13,7 @@ from tansig.data.catalogue import Dataset
 from tansig.data.table import Table
 from tansig.data.task import Problem
 from tansig.errors import InputError
-from tansig.models.preparation import Examples, prepare
+from tansig.models.preparation import Examples
 from tansig.models.targets import read_amounts, read_labels
 from tansig.network import Network, Objective
 from tansig.study.document.names import safe_name
@@ -79,7 +79,7 @@ class OwnSetup:
         self.split = examples.split("random", HELD_OUT, HELD_OUT, seed)
         if not all(map(len, self.split)):
             raise InputError("Too few rows share a class or differ in group to hold any out for testing.")
-        self.prepared = prepare(examples, self.split, "standard", self.loss)
+        self.prepared = examples.prepare(self.split, "standard", self.loss)
         self.encoding, self.weights = self.prepared.encoding, examples.weights
         self.inputs = self.encoding.view(data.inputs)
         self.offset, self.scale = np.array([self.prepared.targets.offsets, self.prepared.targets.scales])

@@ -41,6 +41,8 @@ def document(study: Study) -> Document:
     else:
         blocks += [*method.papers(), *method.protocol(study), data.network(study.first)]
         blocks += [Heading("What to use"), summary.overview(study), summary.standings_table(study)]
+        if len(study.results) > summary.PANELS:
+            blocks.append(summary.against_linear(study))
         blocks += [Heading("The claims"), *method.rules(), *judging.section(judging.judge_all(study))]
     for results in study.results.values():
         blocks += _on_one_data_set(results)
@@ -55,19 +57,17 @@ def write(study: Study) -> list[Path]:
     """Write the report in every format, with the tables of runs, and return their paths."""
     every = study.results.values()
     runs = pd.concat([results.main for results in every], ignore_index=True).drop(columns="setting")
+    baselines = pd.concat([results.baselines for results in every])
     # Kept apart, so that `seconds` is the only column of runs.csv that differs from one study to the next.
     timings = [column for column in runs if column.startswith("seconds_")]
     tables = {
         "runs": runs.drop(columns=timings),
         "timings": runs[["dataset", "algorithm", "seed", *timings]],
-        "baselines": pd.concat([results.baselines for results in every]).rename(
-            columns={"setting": "baseline"}
-        ),
+        "baselines": baselines.rename(columns={"setting": "baseline"}),
     }
     if settings := {label: one for sweep in study.plan.sweeps.values() for label, one in sweep.items()}:
-        tables["sweeps"] = pd.concat([study.results[name].sweep(settings) for name in study.plan.swept]).drop(
-            columns=timings
-        )
+        sweeps = pd.concat([study.results[name].sweep(settings) for name in study.plan.swept])
+        tables["sweeps"] = sweeps.drop(columns=timings)
     if not study.own:
         tables["claims"] = judging.judge_all(study)
     folder = study.folder.reports

@@ -57,11 +57,8 @@ def _try_fetching(address: str, query: str, folder: Path) -> str | None:
     # With a bare @ in a password, its tail would be taken for the host, and shown as such.
     if url is None or "@" in f"{url.host}{url.database if url.password else ''}" or "@" in "".join(url.query):
         return "The address is not like postgresql://user@host/name. In a password, write @ as %40."
-    if (
-        url.get_backend_name() == "sqlite"
-        and "uri" not in url.query
-        and not Path(url.database or "").is_file()
-    ):
+    names_a_file = url.get_backend_name() == "sqlite" and "uri" not in url.query
+    if names_a_file and not Path(url.database or "").is_file():
         return f"There is no SQLite file {url.database!r}. An absolute path takes four slashes after sqlite:."
     try:
         _fetch(url, query, folder)

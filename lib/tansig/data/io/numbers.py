@@ -60,9 +60,8 @@ def are_codes(text: pa.Array) -> bool:
         )
     lengths = pc.binary_length(text)
     padded = pc.and_(pc.starts_with(text, "0"), pc.greater(lengths, 1)).true_count
-    return (padded or (pc.max(lengths).as_py() or 0) > _EXACT_DIGITS) and not matches(
-        text, r"\d+"
-    ).false_count
+    too_long = (pc.max(lengths).as_py() or 0) > _EXACT_DIGITS
+    return bool(padded or too_long) and not matches(text, r"\d+").false_count
 
 
 def parse_plain(text: pa.Array, decimal: str | None) -> Numbers | None:

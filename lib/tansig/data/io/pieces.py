@@ -181,10 +181,9 @@ def _common_schema(schemas: dict[Path, dict[str, pa.DataType]]) -> pa.Schema:
 def _common_type(kinds: set[pa.DataType]) -> pa.DataType:
     """Whole numbers give way to fractions, and either to text."""
     plain = sorted({kind.value_type if pa.types.is_dictionary(kind) else kind for kind in kinds}, key=str)
+    schemas = [pa.schema([("", kind)]) for kind in plain]
     try:
-        return pa.unify_schemas([pa.schema([("", kind)]) for kind in plain], promote_options="permissive")[
-            0
-        ].type
+        return pa.unify_schemas(schemas, promote_options="permissive").field(0).type
     except pa.ArrowException:
         return pa.large_string()
 

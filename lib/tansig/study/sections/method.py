@@ -107,7 +107,8 @@ def limits(study: Study) -> list[Block]:
     if len(capped):
         items.append(
             f"The time cap ended {len(capped):,} of the {len(runs):,} runs at default options, with "
-            f"{listed(capped['algorithm'].unique())}. Another machine would end those at other epochs."
+            f"{listed(capped['algorithm'].unique())}. Another machine would end those at other epochs, "
+            "which could change the verdicts that mention the cap."
         )
     if not study.own:
         items[:0] = [

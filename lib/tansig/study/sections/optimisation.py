@@ -32,8 +32,11 @@ _ROWS = {
 
 
 def section(results: Results) -> list[Block]:
-    blocks: list[Block] = [reading(results), table_one(results), *panels(results), convergence(results)]
-    return blocks + [block for target in ("loss", "gradient") for block in to_target(results, target)]
+    """The full study has many data sets, and leaves three figures of each in their files."""
+    loss, gradient = to_target(results, "loss"), to_target(results, "gradient")
+    if results.plan.full and not results.study.own:
+        return [reading(results), table_one(results), convergence(results), *loss, gradient[0]]
+    return [reading(results), table_one(results), *panels(results), convergence(results), *loss, *gradient]
 
 
 def table_one(results: Results) -> Table:

@@ -14,6 +14,7 @@ from tansig.study.verdicts import Verdict
 from tansig.study.wording import counted, listed, percent
 
 CLOSE = 0.01  # a validation error within this share of the best is as good as it
+PANELS = 3  # data sets in the overview
 
 
 def standings(study: Study) -> pd.DataFrame:
@@ -48,6 +49,21 @@ def standings_table(study: Study) -> Table:
         "validation stops the run (a median over seeds, and a geometric mean over data sets)."
     )
     return Table("standings", caption, table, {"Worst": percent, "CPU s": wording.seconds})
+
+
+def against_linear(study: Study) -> Table:
+    """All data sets side by side, where they are too many for the overview's panels."""
+    models = [*standings(study).index, "boosting"]
+    columns = {
+        name: [prediction.excess(results, model, results.linear).median() for model in models]
+        for name, results in study.results.items()
+    }
+    caption = (
+        "Test error against that of the linear or logistic model: medians of paired differences, where "
+        "lower is better. The last row is the gradient-boosting baseline."
+    )
+    table = pd.DataFrame({"Model": models} | columns)
+    return Table("against-linear", caption, table, dict.fromkeys(columns, percent))
 
 
 def recommendation(study: Study) -> Paragraph:
@@ -105,7 +121,7 @@ def findings(study: Study, judged: pd.DataFrame) -> list[Block]:
 
 def overview(study: Study) -> Figure:
     """The one figure for a front page."""
-    every = list(study.results.values())[:3]
+    every = list(study.results.values())[:PANELS]
     spread = " and their 95% intervals" * (study.plan.seeds >= FEWEST_SEEDS)
     caption = (
         f"Test error of the model that validation stopping returns: medians over seeds{spread}, with the "
@@ -146,9 +162,8 @@ def _against_baselines(study: Study) -> Text:
         ]
         spans[baseline] = " to ".join(dict.fromkeys(map(percent, (min(medians), max(medians)))))
     differences = listed(f"by {span} from that of {baseline}" for baseline, span in spans.items())
-    return Strong(
-        "Baselines."
-    ), f" Depending on the data set, the best network's test error differs {differences}."
+    words = f" Depending on the data set, the best network's test error differs {differences}."
+    return Strong("Baselines."), words
 
 
 def _against_floor(study: Study, name: str) -> Text:
