@@ -164,10 +164,8 @@ def read_labels(y: Any) -> Answers:
     if _is_one_hot(labels):
         labels = y.columns.to_numpy()[labels.argmax(axis=1)] if is_frame(y) else labels.argmax(axis=1)
     if labels.ndim != 1:
-        hint = TRANSPOSE * (_is_one_hot(labels.T))
-        raise InputError(
-            f"y should be a 1d array of classes, or one-hot rows, not of shape {labels.shape}.{hint}"
-        )
+        message = f"y should be a 1d array of classes, or one-hot rows, not of shape {labels.shape}."
+        raise InputError(message + TRANSPOSE * _is_one_hot(labels.T))
 
     storage_kind(labels)  # refuses complex numbers
     plain = isinstance(labels, np.ndarray) and len(labels) > 0
