@@ -10,6 +10,7 @@ import torch
 from speed import peers
 from speed.timing import Result, seconds, typical, typical_seconds
 from tansig import Network, Objective, train
+from tansig.plots.ticks import number
 
 # rows, layer sizes, softmax. The last gradient and the last two epochs played no part in tuning.
 GRADIENTS = [
@@ -105,7 +106,7 @@ def scaling() -> pd.DataFrame:
         }
     times = pd.DataFrame(rows).T
     factors = (times / times.shift()).map(lambda factor: "" if pd.isna(factor) else f" ({factor:.1f}x)")
-    return (times.map("{:.3g} ms".format) + factors).rename_axis("rows").reset_index()
+    return (times.map(lambda time: f"{number(time)} ms") + factors).rename_axis("rows").reset_index()
 
 
 def arithmetic_limit() -> str:

@@ -41,16 +41,14 @@ def network_diagram(
         )
         if size > len(units):
             ax.text(depth, 0, "⋮", ha="center", va="center", size=11)
-        caption = f"{size:,} {role}{'s' * (size != 1)}" + (
-            f"\n{network.transfer[depth - 1]}" if depth else ""
-        )
+        caption = f"{size:,} {role}{'s' * (size != 1)}"
+        caption += f"\n{network.transfer[depth - 1]}" if depth else ""
         ax.text(depth, -tallest / 2 - 0.2, caption, ha="center", va="top")
         if depth:
             before, heights_before = layers[depth - 1]
             links = [[(depth - 1, start), (depth, end)] for start in heights_before for end in heights]
-            _draw_links(
-                ax, links, None if matrices is None else matrices[depth - 1][1:][np.ix_(before, units)]
-            )
+            drawn = None if matrices is None else matrices[depth - 1][1:][np.ix_(before, units)]
+            _draw_links(ax, links, drawn)
 
     for names, depth, side in ((inputs, 0, -1), (outputs, len(layers) - 1, 1)):
         for unit, height in zip(*layers[depth], strict=True) if len(names) else ():

@@ -15,14 +15,8 @@ _ESCAPES = str.maketrans(
         ">": r"\textgreater{}",
         "|": r"\textbar{}",
         # Symbols that pdfLaTeX does not know as text
-        **{
-            "≤": r"$\le$",
-            "≥": r"$\ge$",
-            "≈": r"$\approx$",
-            "∞": r"$\infty$",
-            "μ": r"$\mu$",
-            "Δ": r"$\Delta$",
-        },
+        **{"≤": r"$\le$", "≥": r"$\ge$", "≈": r"$\approx$"},
+        **{"∞": r"$\infty$", "μ": r"$\mu$", "Δ": r"$\Delta$"},
         **{raised: f"$^{{{sign}}}$" for raised, sign in zip("⁻⁰¹²³⁴⁵⁶⁷⁸⁹", "-0123456789", strict=True)},
         "\N{MINUS SIGN}": "$-$",
     }

@@ -158,9 +158,8 @@ def _cell(value: Any, form: str | Callable[[Any], str] | None) -> str:
     if math.isinf(value):
         return "∞" if float(value) > 0 else "-∞"
     whole = isinstance(value, Integral) or 1000 <= abs(float(value)) < 1e12
-    return (form or ("{:,}" if isinstance(value, Integral) else "{:,.0f}" if whole else "{:.4g}")).format(
-        value
-    )
+    usual = "{:,}" if isinstance(value, Integral) else "{:,.0f}" if whole else "{:.4g}"
+    return (form or usual).format(value)
 
 
 def _reads_as_number(cell: str) -> bool:

@@ -24,11 +24,8 @@ def outline(document: Document) -> tuple[dict[str, Any], dict[str, bytes]]:
         blocks.append({"kind": type(block).__name__, "label": label, "id": name, **_fields(block)})
         if isinstance(block, Figure):
             images[name] = Path(block.path).read_bytes()
-    return {
-        "title": one_line(document.title),
-        "subtitle": one_line(document.subtitle),
-        "blocks": blocks,
-    }, images
+    data = {"title": one_line(document.title), "subtitle": one_line(document.subtitle), "blocks": blocks}
+    return data, images
 
 
 def _fields(block: Block) -> dict[str, Any]:
