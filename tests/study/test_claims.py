@@ -136,3 +136,4 @@ def test_a_verdict_says_when_the_clock_cut_its_runs_short(claim):
     assert "time cap" not in claim.judge(world()).evidence
     capped = world([(claim.needs[0], "stop", ["time"] * 3)])
     assert f"time cap ended 3 of these {10 * len(claim.needs)} runs" in claim.judge(capped).evidence
+    assert (claim.judge(world()).capped, claim.judge(capped).capped) == (0, 3)

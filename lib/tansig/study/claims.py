@@ -30,6 +30,7 @@ class Judgement(NamedTuple):
     judged: bool  # False if the study lacks what the rule needs
     evidence: str
     seconds: str = ""  # shown beside the verdict, which never rests on them
+    capped: int = 0  # runs that the time cap ended
 
 
 @dataclass(frozen=True)
@@ -60,7 +61,7 @@ class Claim:
         if (seeds := runs["seed"].nunique()) < FEWEST_SEEDS:
             too_few = not_judged(f"it needs {FEWEST_SEEDS} seeds, not {seeds}")
             return too_few._replace(evidence=f"{too_few.evidence} {evidence}", seconds=seconds)
-        return Judgement(verdict, True, evidence, seconds)
+        return Judgement(verdict, True, evidence, seconds, capped)
 
 
 def not_judged(reason: str) -> Judgement:
@@ -72,9 +73,8 @@ def _gradient_target(reached: bool) -> Callable[[pd.DataFrame], Finding]:
         there = by_seed(runs, "epochs_to_gradient") < np.inf
         seeds, final = len(there), by_seed(runs, "final_gradient").median()
         holds = (there == reached).sum()
-        parts = [
-            f"{name} in {holds[name]} of {seeds} (median final gradient {final[name]:.2g})" for name in there
-        ]
+        ends = final.map(lambda norm: "diverged" if np.isinf(norm) else f"median final gradient {norm:.2g}")
+        parts = [f"{name} in {holds[name]} of {seeds} ({ends[name]})" for name in there]
         verdict = verdicts.all_of(verdicts.share(count, seeds - count, seeds) for count in holds)
         return verdict, f"{'Reached' if reached else 'Missed'} by {listed(parts)}."
 

@@ -25,10 +25,12 @@ def seconds(value: float) -> str:
 
 
 def score(value: float) -> str:
-    return f"{value:.3f}"
+    return f"{value:z.3f}"
 
 
 def percent(value: float) -> str:
+    if abs(value) >= 10:
+        return f"{value:+,.0%}"
     return "0.0%" if abs(value) < 0.0005 else f"{value:+.1%}"
 
 

@@ -45,7 +45,7 @@
 #let column-widths(header, rows, padding) = header.enumerate().map(((at, name)) => {
   let widest(texts, style) = calc.max(0pt, ..texts.dedup().map(words => measure(style(words)).width))
   let cells = rows.map(row => row.at(at))
-  let (head, body) = (widest(name.split(gaps), strong), widest(cells, text))
+  let (head, body) = (widest(name.replace("-", "- ").split(gaps), strong), widest(cells, text))
   (
     least: calc.max(head, widest(cells.map(pieces).flatten(), text)) + padding,
     good: calc.max(head, body) + padding,

@@ -30,6 +30,10 @@ def matrix(judged: pd.DataFrame) -> Table:
     if table.shape[1] > len(plan.BUNDLED):
         table = table.map(_SHORT.get)
         caption += " Yes: reproduced. No: not reproduced. Open: inconclusive. A dash: not judged."
+    if judged["capped"].any():
+        capped = judged.pivot(index="claim", columns="dataset", values="capped")[table.columns]
+        table = table.mask(capped > 0, table.fillna("") + "*")
+        caption += " A star: the time cap ended some of its runs."
     table.insert(0, "Claim", [f"{claim.number}. {claim.statement}" for claim in CLAIMS])
     return Table("verdicts", caption, table)
 

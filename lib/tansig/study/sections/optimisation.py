@@ -137,9 +137,10 @@ def reading(results: Results) -> Paragraph:
         words.append(f"Half the runs or more miss it with {listed(missing)}.")
     gradient = by_seed(runs, "epochs_to_gradient").median()
     reaching = list(gradient.index[gradient < float("inf")])
-    words.append(
-        f"Most runs reach the gradient target with {listed(reaching) if reaching else 'no algorithm'}."
-    )
+    if reaching:
+        words.append(f"Most runs reach the gradient target with {listed(reaching)}.")
+    else:
+        words.append("Every algorithm misses the gradient target in half its runs or more.")
     return Paragraph(" ".join(words))
 
 

@@ -142,8 +142,10 @@ def _tally(judged: pd.DataFrame) -> Text:
         kinds = {
             "Reproduced wherever judged": verdicts == {Verdict.REPRODUCED},
             "Not reproduced wherever judged": verdicts == {Verdict.NOT_REPRODUCED},
+            "Reproduced or inconclusive": verdicts == {Verdict.REPRODUCED, Verdict.INCONCLUSIVE},
+            "Not reproduced or inconclusive": verdicts == {Verdict.NOT_REPRODUCED, Verdict.INCONCLUSIVE},
             "Inconclusive": verdicts == {Verdict.INCONCLUSIVE},
-            "Differing between data sets": len(verdicts) > 1,
+            "Opposite on different data sets": verdicts >= {Verdict.REPRODUCED, Verdict.NOT_REPRODUCED},
             "Not judged": not verdicts,
         }
         for kind, holds in kinds.items():
