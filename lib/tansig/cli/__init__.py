@@ -40,6 +40,7 @@ def _options(version: Annotated[bool, typer.Option("--version", help="Show the v
 def main() -> None:
     """Run the command line. What is the user's to fix gets one line, not a traceback."""
     # Searching the large libraries for garbage, as they load and again at exit, takes a fifth of a short run.
+    usual = gc.get_threshold()
     gc.set_threshold(100_000)
     atexit.register(gc.freeze)
     warnings.formatwarning = lambda message, *_, **__: f"Warning: {message}\n"
@@ -57,6 +58,8 @@ def main() -> None:
         _fail(f"{error.filename}: {error.strerror}." if error.filename else str(error))
     except MemoryError:
         _fail("Out of memory. Try fewer rows, columns or hidden units.")
+    finally:
+        gc.set_threshold(*usual)
 
 
 def _fail(message: str) -> None:
