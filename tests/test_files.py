@@ -4,7 +4,7 @@ import sys
 
 import pytest
 
-from tansig.files import replacing, write_file
+from tansig.files import replacing, temporary_folder, write_file
 
 posix = pytest.mark.skipif(sys.platform == "win32", reason="needs POSIX permissions and links")
 
@@ -33,3 +33,12 @@ def test_a_link_still_leads_to_the_file_and_a_name_may_be_long(tmp_path):
     write_file(tmp_path / "latest.json", b"new")
     assert (tmp_path / "latest.json").is_symlink()
     assert real.read_bytes() == b"new"
+
+
+@pytest.mark.filterwarnings("error")
+def test_a_temporary_folder_goes_quietly_with_its_owner():
+    owner = set()
+    folder = temporary_folder(owner)
+    write_file(folder / "a" / "rows.csv", b"1")
+    del owner
+    assert not folder.exists()

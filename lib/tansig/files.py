@@ -1,11 +1,13 @@
-"""Writing a file so that it is either whole or absent."""
+"""Files that are either whole or absent, and folders that are not left behind."""
 
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from shutil import copymode
+from shutil import copymode, rmtree
+from tempfile import mkdtemp
 from uuid import uuid4
+from weakref import finalize
 
 
 @contextmanager
@@ -31,3 +33,10 @@ def replacing(path: str | os.PathLike[str]) -> Iterator[Path]:
 def write_file(path: str | os.PathLike[str], content: bytes) -> None:
     with replacing(path) as scratch:
         scratch.write_bytes(content)
+
+
+def temporary_folder(owner: object) -> Path:
+    """It goes when its owner does, or the process. A `TemporaryDirectory` would warn of that."""
+    folder = Path(mkdtemp(prefix="tansig-"))
+    finalize(owner, rmtree, folder, ignore_errors=True)
+    return folder

@@ -5,7 +5,6 @@ from base64 import b64encode
 from collections.abc import Callable
 from html import escape
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import Any
 
 import ipywidgets as widgets
@@ -17,6 +16,7 @@ from tansig.data.io.describing import HEADINGS, describe
 from tansig.data.io.reading import Reading, open_table
 from tansig.data.task import TASKS, define_problem
 from tansig.errors import InputError
+from tansig.files import temporary_folder
 from tansig.interactive.comparing import AUTOMATIC, Comparison, compare, dataset_file
 from tansig.interactive.markup import Html, card, remark, table, tag
 from tansig.interactive.window import FRAME
@@ -47,7 +47,7 @@ _MEASURES = {
 
 class Page(widgets.VBox):
     def __init__(self) -> None:
-        self.folder = TemporaryDirectory(prefix="tansig-")  # goes when the page or its kernel does
+        self.folder = temporary_folder(self)
         self.file: Path | None = None
         self.comparison = Comparison()
         self._busy = False
@@ -121,14 +121,14 @@ class Page(widgets.VBox):
 
     def _pick(self) -> None:
         self._forget(keep=self.dataset)
-        self.file, target, group = dataset_file(self.dataset.value, Path(self.folder.name))
+        self.file, target, group = dataset_file(self.dataset.value, self.folder)
         self._read()
         self.target.value, self.group.value = target, group
 
     def _receive(self) -> None:
         (sent,) = self.upload.value
         self._forget()
-        path = Path(self.folder.name) / Path(sent["name"]).name
+        path = self.folder / Path(sent["name"]).name
         path.write_bytes(sent["content"])
         self.file = path
         self._read()
@@ -205,7 +205,7 @@ class Page(widgets.VBox):
         for name, scores in self.comparison.scores.items():
             rows.append([name, *(f"{scores[measure]:#.4g}" for measure in measures), *[""] * 4])
             if trained := self.comparison.trained.get(name):
-                record, path = trained.model.record_, Path(self.folder.name) / "models" / f"{name}.json"
+                record, path = trained.model.record_, self.folder / "models" / f"{name}.json"
                 trained.model.save(path)
                 address = f"data:application/json;base64,{b64encode(path.read_bytes()).decode()}"
                 link = f'<a download="model-{path.name}" href="{address}"><u>Download model</u></a>'

@@ -6,14 +6,13 @@ from dataclasses import replace
 from functools import cache, cached_property
 from importlib.metadata import version
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from tansig.errors import check_choice
-from tansig.files import write_file
+from tansig.files import temporary_folder, write_file
 from tansig.models.assessment import Outputs
 from tansig.models.baselines import BASELINES, baselines
 from tansig.plots.style import png_bytes
@@ -47,9 +46,7 @@ class Study:
         full: bool = False,
         drawn: bool = False,
     ) -> None:
-        if not out:
-            self._scratch = TemporaryDirectory(prefix="tansig-")
-        self.folder = Folder(Path(out or self._scratch.name), full)
+        self.folder = Folder(Path(out) if out else temporary_folder(self), full)
         self.store = Store(store_folder(self.folder.runs))
         self.own, self.drawn = bool(table), drawn
         if table:
