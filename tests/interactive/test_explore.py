@@ -25,7 +25,6 @@ def page():
     page.hidden.value, page.epochs.value = "3", 10
     with threadpool_limits(1):
         yield page
-    page.folder.cleanup()
 
 
 def upload(page, content, name="customers.csv"):
