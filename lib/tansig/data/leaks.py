@@ -32,14 +32,16 @@ def find_leaks(inputs: pd.DataFrame, targets: pd.DataFrame, task: str) -> dict[s
 
 def _partitions(column: pd.Series, classes: NDArray | None) -> list[NDArray]:
     """Ways to put rows with like values in one cell. Gaps make a cell of their own."""
-    partitions = [pd.factorize(column)[0] + 1]
+    partitions = [pd.factorize(column.array)[0] + 1]
     if column.dtype.kind in "iufM":
-        rank = column.rank(method="min").fillna(0).to_numpy()
+        rank = np.nan_to_num(column.rank(method="min").to_numpy(float, na_value=np.nan))
         partitions.append(np.ceil(rank / np.sqrt(len(rank))).astype(int))
         if classes is not None:
             # Cuts at the edges of each class find a threshold exactly, even that of a rare class.
-            spans = pd.Series(rank).groupby(classes)
-            partitions.append(np.searchsorted(np.union1d(spans.min() - 0.5, spans.max() + 0.5), rank))
+            low, high = np.full(classes.max() + 1, np.inf), np.zeros(classes.max() + 1)
+            np.minimum.at(low, classes, rank)
+            np.maximum.at(high, classes, rank)
+            partitions.append(np.searchsorted(np.union1d(low - 0.5, high + 0.5), rank))
     return partitions
 
 

@@ -13,6 +13,7 @@ from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -113,8 +114,8 @@ class Reading:
         """What a model that was trained on these rows and columns needs, to read and score a later file."""
         formats = {name: self.formats[name] for name in table.columns}
         for name, format in formats.items():
-            if format.kind == "number" and table[name].notna().any():
-                formats[name] = replace(format, low=float(table[name].min()), high=float(table[name].max()))
+            if format.kind == "number" and not np.isnan(values := table[name].to_numpy(float)).all():
+                formats[name] = replace(format, low=float(np.nanmin(values)), high=float(np.nanmax(values)))
         conventions = Conventions(
             formats,
             missing={name: _codes_for(name, self.options.missing, self.cells) for name in formats},

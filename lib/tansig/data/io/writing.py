@@ -89,8 +89,9 @@ def _fields(column: pa.Array, separator: str) -> pa.Array:
         return text
     # A spreadsheet runs a cell that starts like a formula, unless an apostrophe comes first.
     risky = pc.match_substring_regex(text, r"^\s*[-=+@].|^[\t\r]")
+    for harmless in (r"-\d+(?:[.,]\d+)?", f" *(?:{NUMBER}) *"):  # The second is slow to compile.
+        risky = pc.and_not(risky, matches(text, harmless)) if risky.true_count else risky
     if risky.true_count:
-        risky = pc.and_not(risky, matches(text, f" *(?:{NUMBER}) *"))
         text = pc.if_else(risky, pc.utf8_replace_slice(text, 0, 0, "'"), text)
     special = pc.match_substring_regex(text, f'[{separator};"\r\n]')
     if special.true_count:
