@@ -4,7 +4,7 @@ import pytest
 from sklearn.linear_model import LinearRegression, LogisticRegression
 
 from members import members
-from tansig import FitNet, InputError, Network, PatternNet, Step, Stop
+from tansig import FitNet, InputError, Network, Objective, PatternNet, Step, Stop
 from tansig.data.encoding import Encoding
 from tansig.data.table import Table
 from tansig.models.arrays import learn_encoding, quickened
@@ -324,3 +324,10 @@ def test_matrices_that_lie_as_in_matlab_are_refused_with_the_way_out(inputs, out
     for model, t in (FitNet(), rng.normal(size=(outputs, 90))), (PatternNet(), classes):
         with pytest.raises(InputError, match="transpose MATLAB's"):
             model.fit(x, t)
+
+
+def test_one_number_weighs_all_rows_of_a_fit_but_not_of_an_objective():
+    fits = [FitNet(2, epochs=3, random_state=0).fit(X, Y, weight) for weight in (2, np.full(len(X), 2))]
+    np.testing.assert_array_equal(fits[0].weights_, fits[1].weights_)
+    with pytest.raises(InputError, match="sample_weight must have shape"):
+        Objective(fits[0].network_, X, Y, sample_weight=2)

@@ -82,7 +82,15 @@ def test_the_sheet_with_the_needed_columns_is_found_behind_a_cover(tansig):
     expected = train(tansig)
     assert train(tansig, "t.xlsx")["test"] == expected["test"]
     np.testing.assert_array_equal(scores(tansig, "t.xlsx"), scores(tansig, "t.csv"))
+    assert train(tansig, "t.xlsx", "--memory 100MB")["inputs"] == expected["inputs"]
     assert "Valid: column, meaning" in tansig("train t.xlsx --target gone", fails=True)
+
+
+@pytest.mark.parametrize("padding", ["", ",,,,,,"])
+def test_a_skipped_footnote_is_reported(tansig, padding):
+    Path("f.csv").write_bytes(Path("t.csv").read_bytes() + f"Source: sales{padding}\n".encode())
+    said = tansig("inspect f.csv")
+    assert "200 rows" in said and "Lines skipped below the table: 1." in said
 
 
 def test_an_error_is_one_line_and_a_failing_exit(tmp_path):

@@ -180,6 +180,7 @@ def test_no_header_and_aligned_columns(tmp_path):
         ('a, b\n1, "x, y"\n2, "z"\n', ["a", "b"], 2),
         ("who,age\nAnn,30\nJo van der Berg,\n", ["who", "age"], 2),
         ("what,n\nNote: a,1\nNote: b,2\n", ["what", "n"], 2),
+        ('a,b\n1,x\n2,"see\nNote: this"\n', ["a", "b"], 2),
         ("city\nNew York\nOslo\n", ["city"], 2),
     ],
 )
@@ -196,10 +197,11 @@ def test_data_is_not_mistaken_for_decoration(tmp_path, text, columns, rows):
         (HEADER, "no rows"),
         ("a\n1,5\n2,5\n", "too few names"),
         (CSV[:-20], "cut short"),
+        (f"{CSV}Order: 12\n{BODY}", "1 fields"),
         (CSV + "1,2,3,4,Oslo, Norway,2020-01-01,no\n", "8 fields where 7"),
         (CSV.replace(",yes", ',"yes', 1), "never closed"),
     ],
-    ids=range(6),
+    ids=range(7),
 )
 def test_broken_text(tmp_path, text, cause):
     (tmp_path / "t.csv").write_bytes(text.encode())

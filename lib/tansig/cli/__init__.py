@@ -39,7 +39,7 @@ def _options(version: Annotated[bool, typer.Option("--version", help="Show the v
 
 def main() -> None:
     """Run the command line. What is the user's to fix gets one line, not a traceback."""
-    # Searching the large libraries for garbage, as they load and again at exit, takes a fifth of a short run.
+    # Searching the large libraries for garbage, as they load and again at exit, slows a short run.
     usual = gc.get_threshold()
     gc.set_threshold(100_000)
     atexit.register(gc.freeze)

@@ -72,9 +72,8 @@ def train(
             from tansig.cluster.connection import connected
             from tansig.cluster.tables import SpreadTable
 
-            spread = SpreadTable.open(
-                stack.enter_context(connected(scheduler, memory)), file, reading, drop or ()
-            )
+            client = stack.enter_context(connected(scheduler, memory))
+            spread = SpreadTable.open(client, file, reading, drop or (), target or ())
             table, fit = spread.reading, spread.fit
         else:
             table = open_table(file, reading, drop=drop or (), needed=target or ())

@@ -41,9 +41,11 @@ class SpreadTable:
     n_rows: int
 
     @classmethod
-    def open(cls, client: Client, path: Path, options: ReadOptions, drop: Sequence[str]) -> "SpreadTable":
+    def open(
+        cls, client: Client, path: Path, options: ReadOptions, drop: Sequence[str], needed: Sequence[str]
+    ) -> "SpreadTable":
         if not is_parquet(path):  # Other formats can only be read whole, here.
-            reading = open_table(path, options, drop=drop)
+            reading = open_table(path, options, drop=drop, needed=needed)
             frame = reading.frame()
             step = piece_rows(*frame.shape)
             parts = (frame.iloc[start : start + step].copy() for start in range(0, len(frame), step))

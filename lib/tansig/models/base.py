@@ -15,11 +15,11 @@ from tansig.data.encoding import Encoding
 from tansig.data.inputs import Column
 from tansig.data.splitting import Split
 from tansig.data.table import Table
-from tansig.errors import TRANSPOSE, InputError
+from tansig.errors import TRANSPOSE, DataWarning, InputError
 from tansig.models import defaults
 from tansig.models.export import export
 from tansig.models.fitted import Fitted
-from tansig.models.fitting import DataWarning, TrainingWarning, run_restarts
+from tansig.models.fitting import TrainingWarning, run_restarts
 from tansig.models.parameters import Parameters, build_network, draw_seed, given_settings
 from tansig.models.preparation import Examples
 from tansig.models.storage import save

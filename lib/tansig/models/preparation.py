@@ -48,6 +48,8 @@ class Examples:
             raise InputError(
                 f"groups must have a value for each of {n_rows:,} rows, not shape {groups.shape}."
             )
+        if np.isscalar(sample_weight) or getattr(sample_weight, "ndim", None) == 0:
+            sample_weight = np.full(n_rows, sample_weight)
         weights = checked_weights("sample_weight", sample_weight, n_rows)
         if whole and weights is not None and n_rows and not weights.any():
             raise InputError("sample_weight is zero for all rows; at least one weight must be non-zero.")

@@ -188,7 +188,6 @@ def checked_weights(name: str, given: ArrayLike | None, count: int) -> Array | N
         weights = np.asarray(given, dtype=float)
     except (TypeError, ValueError) as error:
         raise InputError(f"{name} must be numbers: {error}") from error
-    weights = np.full(count, weights) if weights.ndim == 0 else weights
     if weights.shape != (count,):
         raise InputError(f"{name} must have shape ({count},), not {weights.shape}.")
     if not (np.isfinite(weights) & (weights >= 0)).all():

@@ -135,6 +135,7 @@ def _parse(data: bytes, separator: str, header_row: int | None) -> Cells:
     check_width(width)
     if body and names and len(names) != width and any([*names[width:], *body[0][len(names) :]]):
         raise _ragged(separator.join(body[0]), width, len(names))
+    data = _pad_footnotes(data, separator, width)
     columns = _columns(data, offsets[start], separator, width) if body else [pa.array([], TEXT)] * width
     titles = sum(any(row) for row in head[: start - bool(names)])
     return arrange(names, columns, titles)
@@ -160,6 +161,22 @@ def _head(data: bytes, separator: str, count: int) -> tuple[list[list[str]], lis
             f"Row {len(rows) + 1} cannot be read, perhaps for an unclosed quote: {error}."
         ) from error
     return rows, offsets
+
+
+def _pad_footnotes(data: bytes, separator: str, width: int) -> bytes:
+    """Footnotes at the end get their empty fields, as a spreadsheet saves them, for `arrange` to judge."""
+    lines = data[-_WINDOW:].splitlines(keepends=True)
+    padded = lines.copy()
+    for at in range(len(lines) - 1, 0, -1):
+        line = lines[at].decode().rstrip("\r\n")
+        first, *others = next(csv.reader([line], delimiter=separator)) or [""]
+        if not others and _NOT_DATA.fullmatch(line):
+            continue
+        if line.count('"') % 2 or any(others) or (first and not FOOTNOTE.fullmatch(first.strip())):
+            break
+        if not others:
+            padded[at] = f"{line}{separator * (width - 1)}\n".encode()
+    return data if padded == lines else data[:-_WINDOW] + b"".join(padded)
 
 
 def _columns(data: bytes, offset: int, separator: str, width: int) -> list[pa.Array]:
@@ -190,8 +207,8 @@ def _split(body: pa.Buffer, separator: str, width: int, multiline: bool) -> list
     ragged = []
 
     def on_ragged(row: Any) -> str:
-        text = row.text.strip(separator + ' \t"')
-        if not text or (row.actual_columns == 1 and (_NOT_DATA.fullmatch(text) or FOOTNOTE.fullmatch(text))):
+        empty = not row.text.strip(separator + " \t")
+        if empty or (row.actual_columns == 1 and _NOT_DATA.fullmatch(row.text)):
             return "skip"
         ragged.append(_ragged(row.text, row.actual_columns, width))
         return "error"

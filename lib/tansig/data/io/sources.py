@@ -114,6 +114,8 @@ def _likeliest_sheet(sheets: Iterable[Any], needed: Sequence[str]) -> Any:
     """The first table with the needed columns, which passes over a cover page. Failing that, the first."""
     first = None
     for sheet in (sheet for sheet in sheets if min(sheet.height, sheet.width) > 1):
+        if not needed:
+            return sheet
         first = first or sheet
         with suppress(InputError):
             header, _ = find_header(_spelt_rows(sheet.to_python(nrows=sheet.start[0] + HEAD_ROWS)), None)
