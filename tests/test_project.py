@@ -69,13 +69,14 @@ MAY_IMPORT = {
     "algorithms": set(),
     "network": set(),
     "data": set(),
+    "io": {"data"},
     "record": {"algorithms"},
     "training": {"algorithms", "record"},
-    "models": CORE | {"data"},
-    "plots": CORE | {"data", "models"},
-    "cluster": CORE | {"data", "models"},
-    "interactive": CORE | {"data", "models", "plots"},
-    "study": CORE | {"data", "models", "plots", "cluster"},
+    "models": CORE | {"io", "data"},
+    "plots": CORE | {"io", "data", "models"},
+    "cluster": CORE | {"io", "data", "models"},
+    "interactive": CORE | {"io", "data", "models", "plots"},
+    "study": CORE | {"io", "data", "models", "plots", "cluster"},
 }
 # Methods such as `model.plot` hand over to a later part when they are called. Nothing else does.
 HANDED_OVER = {

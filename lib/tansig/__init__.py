@@ -5,12 +5,12 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from tansig.algorithms import ALGORITHMS, Step, Stop
-    from tansig.data.io.reading import read_table
     from tansig.errors import InputError
     from tansig.interactive import TrainingWindow, explore
+    from tansig.io.reading import read_table
     from tansig.models.estimators import FitNet, PatternNet
-    from tansig.models.matlab import load_matlab
-    from tansig.models.storage import load
+    from tansig.models.formats.matlab import load_matlab
+    from tansig.models.formats.model_file import load
     from tansig.network import Network, Objective
     from tansig.training import train
 
@@ -34,12 +34,12 @@ __all__ = [
 # Each name is imported on first use, so that `tansig --help` does not wait for scikit-learn.
 _HOMES = {
     "algorithms": ("ALGORITHMS", "Step", "Stop"),
-    "data.io.reading": ("read_table",),
+    "io.reading": ("read_table",),
     "errors": ("InputError",),
     "interactive": ("TrainingWindow", "explore"),
     "models.estimators": ("FitNet", "PatternNet"),
-    "models.matlab": ("load_matlab",),
-    "models.storage": ("load",),
+    "models.formats.matlab": ("load_matlab",),
+    "models.formats.model_file": ("load",),
     "network": ("Network", "Objective"),
     "training": ("train",),
 }

@@ -17,7 +17,7 @@ from pyarrow import parquet
 
 from customers import customers
 from tansig import InputError, extras, load, read_table
-from tansig.data.io import database, pieces
+from tansig.io import database, partitions
 
 TABLE = customers(400)
 SQLITE = "sqlite:///shop.db"
@@ -39,8 +39,8 @@ def folder(tmp_path, monkeypatch):
 @pytest.fixture
 def small_is_large(monkeypatch):
     def shrink():
-        monkeypatch.setattr(pieces, "LARGE_CELLS", 100)
-        monkeypatch.setattr(pieces, "PIECE_CELLS", 700)
+        monkeypatch.setattr(partitions, "LARGE_CELLS", 100)
+        monkeypatch.setattr(partitions, "PIECE_CELLS", 700)
 
     return shrink
 
@@ -82,16 +82,16 @@ def test_pieces_hold_each_row_once_and_in_order(tmp_path_factory, sizes, group, 
     for number, rows in enumerate(np.split(np.arange(sum(sizes)), np.cumsum(sizes)[:-1])):
         parquet.write_table(pa.table({"row": rows}), folder / f"{number}.parquet", row_group_size=group)
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(pieces, "PIECE_CELLS", most)
-        whole = pieces.Pieces.of(folder)
+        patch.setattr(partitions, "PIECE_CELLS", most)
+        whole = partitions.Pieces.of(folder)
     assert whole.read()["row"].to_pylist() == list(range(sum(sizes)))
     assert all(len(piece.read()) == piece.n_rows <= most for piece in whole.pieces)
 
 
 def test_a_cluster_gets_fewer_and_larger_pieces_of_a_huge_table(monkeypatch):
-    monkeypatch.setattr(pieces, "PIECE_CELLS", 7 * 40)
-    monkeypatch.setattr(pieces, "_CLUSTER_PIECES", 2)
-    assert [len(pieces.Pieces.of(Path("parts"), spread).pieces) for spread in (False, True)] == [12, 3]
+    monkeypatch.setattr(partitions, "PIECE_CELLS", 7 * 40)
+    monkeypatch.setattr(partitions, "_CLUSTER_PIECES", 2)
+    assert [len(partitions.Pieces.of(Path("parts"), spread).pieces) for spread in (False, True)] == [12, 3]
 
 
 @pytest.mark.parametrize(
@@ -244,7 +244,7 @@ def test_a_large_table_is_scored_and_inspected_in_pieces(tansig, small_is_large,
     TABLE.assign(city=TABLE["city"].mask(TABLE.index % 150 == 149, "Oslo")).to_parquet("new.parquet")
     tansig("predict", "m.json", "new.parquet", "--out", "whole.csv")
     small_is_large()
-    for out in ("pieces.csv", "pieces.parquet"):
+    for out in ("partitions.csv", "partitions.parquet"):
         said = tansig("predict", "m.json", "new.parquet", "--out", out)
         assert "Rows scored: 400" in said
         assert said.count("Oslo") == said.count("In rows 101 to 200") == 1

@@ -15,7 +15,7 @@ from tansig import ALGORITHMS, Network, Objective, train
 from tansig.data.splitting import split_rows
 from tansig.errors import InputError
 from tansig.models.assessment import Outputs
-from tansig.plots import classes, errors, style, training
+from tansig.plots import amounts, classes, style, training
 from tansig.plots.diagram import network_diagram
 from tansig.plots.importance import importance
 from tansig.plots.surface import paths
@@ -107,7 +107,7 @@ def test_true_probabilities_lie_on_the_calibration_line():
 @pytest.mark.parametrize("rows", [40, 200_000])
 def test_regression_gives_the_line_and_stays_small(rows):
     targets = np.linspace(0, 10, rows)
-    figure = errors.regression(Outputs.of(targets, 2 * targets - 3, "regression").by_split(split_rows(rows)))
+    figure = amounts.regression(Outputs.of(targets, 2 * targets - 3, "regression").by_split(split_rows(rows)))
     texts = drawn(figure)
     assert texts.count(f"2 {TIMES} target {MINUS} 3") == 4
     assert "Validation: R = 1.0000" in texts
@@ -118,7 +118,7 @@ def test_regression_gives_the_line_and_stays_small(rows):
 @pytest.mark.parametrize(("scale", "shift"), [(1e-6, 0), (1e6, 0), (1, 1e6)])
 def test_ticks_give_whole_values_and_never_touch(scale, shift):
     targets = shift + scale * np.linspace(-1, 3, 40)
-    figure = errors.regression(Outputs.of(targets, targets, "regression").by_split(split_rows(40)))
+    figure = amounts.regression(Outputs.of(targets, targets, "regression").by_split(split_rows(40)))
     drawn(figure)
     ax = figure.axes[2]
     assert not ax.xaxis.get_offset_text().get_text() + ax.yaxis.get_offset_text().get_text()
@@ -129,13 +129,13 @@ def test_ticks_give_whole_values_and_never_touch(scale, shift):
 
 
 def test_the_histogram_stacks_every_error_in_twenty_bins():
-    figure = errors.error_histogram(classified(["a", "b"]).by_split(split_rows(600)))
+    figure = amounts.error_histogram(classified(["a", "b"]).by_split(split_rows(600)))
     stacks = [patch.get_data() for patch in figure.axes[0].patches]
     assert [(stack.values - stack.baseline).sum() for stack in stacks] == [840, 180, 180]
     assert len(stacks[0].values) == 20
 
 
-@pytest.mark.parametrize("plot", [errors.regression, errors.error_histogram])
+@pytest.mark.parametrize("plot", [amounts.regression, amounts.error_histogram])
 def test_constant_and_mixed_targets(plot):
     assert drawn(plot({"train": Outputs.of(np.ones(5), np.ones(5), "regression")}))
     mixed = np.c_[np.arange(9) * 1e6, np.arange(9) * 1e-6]
@@ -147,8 +147,8 @@ def test_constant_and_mixed_targets(plot):
 def test_diverged_outputs_are_said_to_be_so():
     scored = Outputs.of(["a", "b"], np.full((2, 2), np.inf), "classification")
     figures = [plot(scored) for plot in OF_CLASSES]
-    figures += [errors.regression({"all": scored}), errors.error_histogram({"all": scored})]
-    assert all(errors.DIVERGED in drawn(figure) for figure in [*figures, errors.fit([1, 2], scored)])
+    figures += [amounts.regression({"all": scored}), amounts.error_histogram({"all": scored})]
+    assert all(amounts.DIVERGED in drawn(figure) for figure in [*figures, amounts.fit([1, 2], scored)])
 
 
 def test_class_plots_refuse_amounts():
@@ -215,5 +215,5 @@ def test_nothing_global_changes():
     before = dict(matplotlib.rcParams.copy())
     drawn(classes.lift(classified(["a", "b"])))
     assert repr(dict(matplotlib.rcParams.copy())) == repr(before)
-    code = "import sys, tansig.plots.fitted; sys.exit('matplotlib.pyplot' in sys.modules)"
+    code = "import sys, tansig.plots.by_name; sys.exit('matplotlib.pyplot' in sys.modules)"
     subprocess.run([sys.executable, "-c", code], check=True)

@@ -10,7 +10,7 @@ from scipy.io import savemat
 
 from customers import customers
 from tansig import InputError, read_table
-from tansig.data.io import cells, delimited
+from tansig.io import cells, delimited
 
 TABLE = customers()
 CSV = TABLE.to_csv(index=False)

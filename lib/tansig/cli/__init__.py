@@ -13,7 +13,7 @@ import typer
 
 import tansig
 from tansig.cli.notebooks import notebooks
-from tansig.cli.printing import Discreet, without_passwords
+from tansig.cli.printing import PasswordHider, without_passwords
 from tansig.cli.study import study
 from tansig.cli.tables import export, inspect, predict, train
 from tansig.errors import InputError
@@ -50,7 +50,7 @@ def main() -> None:
     # A plain `kill` then also ends the kernels, and removes the temporary copies of the user's rows.
     signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
     try:
-        with redirect_stderr(Discreet(sys.stderr)):
+        with redirect_stderr(PasswordHider(sys.stderr)):
             app(prog_name="tansig")
     except InputError as error:
         _fail(str(error))

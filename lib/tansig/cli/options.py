@@ -59,8 +59,8 @@ def reads_a_table(command: Callable[..., None]) -> Callable[..., None]:
 
     @wraps(command)
     def with_options(**arguments: Any) -> None:
-        from tansig.data.io.cells import ReadOptions
-        from tansig.data.io.database import local_path
+        from tansig.io.cells import ReadOptions
+        from tansig.io.database import local_path
 
         given = {name: value for name in _READING if (value := arguments.pop(name)) is not None}
         query, source = given.pop("query", None), "file" if "file" in arguments else "data"

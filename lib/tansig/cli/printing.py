@@ -9,7 +9,7 @@ _SHOWN = 10
 _PASSWORD = re.compile(r"(\w\w:[/\\]+[^\s/:]*:).*(?=@)|([?&](?:password|pwd|odbc_connect)=)[^\s&]+", re.I)
 
 
-class Discreet:
+class PasswordHider:
     """A text stream that hides passwords. Usage errors quote arguments, such as a misplaced address."""
 
     def __init__(self, stream: Any) -> None:

@@ -31,8 +31,8 @@ def study(
     if data is not None:
         if datasets is not None:
             raise InputError("Give either --data or --datasets, not both.")
-        from tansig.data.io.reading import open_table
         from tansig.data.task import define_problem
+        from tansig.io.reading import open_table
 
         table = open_table(data, reading, drop=drop or (), needed=target or ())
         problem = define_problem(table.frame(), target or (), task, group=group)

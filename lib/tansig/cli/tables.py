@@ -16,9 +16,9 @@ from tansig.errors import InputError
 @reads_a_table
 def inspect(reading: Any, file: File) -> None:
     """Show how a table is read, column by column."""
-    from tansig.data.io.describing import HEADINGS, describe
-    from tansig.data.io.pieces import large_pieces
-    from tansig.data.io.reading import open_table
+    from tansig.io.describing import HEADINGS, describe
+    from tansig.io.partitions import large_pieces
+    from tansig.io.reading import open_table
 
     large = large_pieces(file)
     table = open_table(file, reading, rows=large.sample() if large else None)
@@ -57,9 +57,9 @@ def train(
     as_json: Annotated[bool, Option("--json", help="Print the results as one JSON object.")] = False,
 ) -> None:
     """Train a network on a table, test it, and save it."""
-    from tansig.data.io.reading import open_table
-    from tansig.data.io.writing import check_not_input
     from tansig.data.task import define_problem
+    from tansig.io.reading import open_table
+    from tansig.io.writing import check_not_input
 
     if out is not None:
         check_not_input(out, [file])
@@ -107,8 +107,8 @@ def _too_large(file: Path) -> bool:
     """Without Dask, a large table is still read whole if it looks as if it would fit."""
     from psutil import virtual_memory
 
-    from tansig.data.io.pieces import WHOLE_BYTES_PER_CELL, large_pieces
     from tansig.extras import has_extra
+    from tansig.io.partitions import WHOLE_BYTES_PER_CELL, large_pieces
 
     large = large_pieces(file)
     return large is not None and (
@@ -133,10 +133,10 @@ def predict(
     drop: Annotated[list[str] | None, one("COL", "A column that is no input of the MATLAB network.")] = None,
 ) -> None:
     """Add a model's predictions to a table."""
-    from tansig.data.io.pieces import large_pieces
-    from tansig.data.io.writing import SEPARATORS, check_not_input, check_suffix, write_table
-    from tansig.models.scoring import scorer
-    from tansig.models.scoring_pieces import score_pieces
+    from tansig.io.partitions import large_pieces
+    from tansig.io.writing import SEPARATORS, check_not_input, check_suffix, write_table
+    from tansig.models.predict_file import scorer
+    from tansig.models.predict_partitions import score_pieces
 
     check_not_input(out, [model, file])
     typed = check_suffix(out) not in SEPARATORS
@@ -156,9 +156,9 @@ def export(
     out: Annotated[Path, one("FILE", "The Python file to write, such as scorer.py.")],
 ) -> None:
     """Write a model as a Python function that needs only NumPy."""
-    from tansig.data.io.writing import check_not_input
-    from tansig.models.export import export as export_model
-    from tansig.models.storage import load_fitted
+    from tansig.io.writing import check_not_input
+    from tansig.models.formats.export import export as export_model
+    from tansig.models.formats.model_file import load_fitted
 
     check_not_input(out, [model])
     _check_suffix(out, ".py", "An exported model")

@@ -12,14 +12,14 @@ from tansig.cluster.shards import Shards
 from tansig.data.splitting import Split, group_identities, split_keys, split_rows
 from tansig.errors import InputError, check_choice
 from tansig.models.preparation import Examples
-from tansig.models.targets import Answers, Targets, read_labels
+from tansig.models.targets import Targets, TargetValues, read_labels
 
 
 class _Census(NamedTuple):
     n_rows: int
     n_usable: int
     n_unlabelled: int
-    answers: Answers  # with no rows
+    answers: TargetValues  # with no rows
     class_sizes: dict[Any, int]
 
 

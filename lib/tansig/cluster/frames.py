@@ -15,7 +15,7 @@ from tansig.cluster.shards import Held, Shards
 from tansig.data.table import Table
 from tansig.errors import InputError
 from tansig.models.preparation import Examples
-from tansig.models.targets import Answers
+from tansig.models.targets import TargetValues
 
 
 def fit_frame(model: Any, X: Any, y: Any, sample_weight: Any, groups: Any) -> None:
@@ -73,7 +73,7 @@ def _as_frame(name: str, value: Any) -> Any:
     return value
 
 
-def _examples(read: Callable[[Any], Answers], names: list[str], *parts: Any) -> Held:
+def _examples(read: Callable[[Any], TargetValues], names: list[str], *parts: Any) -> Held:
     if not all(part.index.equals(parts[0].index) for part in parts):
         raise _misaligned()
     given = dict(zip(names, parts, strict=True))

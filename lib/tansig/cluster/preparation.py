@@ -12,9 +12,9 @@ from tansig.cluster.summaries import learn_encoding
 from tansig.data.encoding import Encoding
 from tansig.data.splitting import Split
 from tansig.data.summaries import Moments, column_moments
-from tansig.models import crowded
+from tansig.models import level_means
 from tansig.models.preparation import Examples, check_probabilities, constant_loss, weigh_classes
-from tansig.models.targets import Answers, Targets
+from tansig.models.targets import Targets, TargetValues
 from tansig.network import Network, Objective
 
 
@@ -35,7 +35,9 @@ class _Recipe:
         view = self.encoding.view(examples.table)
         inputs = view.take(rows)
         if self.crossed and part == 0:
-            inputs = crowded.out_of_fold(view, self.crossed, rows, crowded.folds_of(rows.astype(int) + first))
+            inputs = level_means.out_of_fold(
+                view, self.crossed, rows, level_means.folds_of(rows.astype(int) + first)
+            )
         weights = None if examples.weights is None else examples.weights[rows]
         if self.by_class is not None:
             weights = self.by_class[values[rows]] * (1.0 if weights is None else weights)
@@ -85,7 +87,7 @@ class SpreadPrepared:
 def prepare(
     partitions: Shards,
     first_rows: list[int],
-    answers: Answers,
+    answers: TargetValues,
     split: Shards,
     scaling: str,
     loss: str,
@@ -115,10 +117,10 @@ def prepare(
         outputs = Moments.of(targets.encode(classes, classes).T.astype(float), shares)
 
     firsts, crossed = Shards.of(partitions.client, first_rows), None
-    if not known and (places := crowded.crowded_places(encoding, sizes[:, 0].sum())):
+    if not known and (places := level_means.crowded_places(encoding, sizes[:, 0].sum())):
         plain = partitions.total(partial(_outputs, targets, False), split)
         sums = partitions.total(partial(_level_sums, places, targets, plain), split, firsts)
-        encoding, crossed = crowded.encodings(encoding, dict(zip(places, sums, strict=True)))
+        encoding, crossed = level_means.encodings(encoding, dict(zip(places, sums, strict=True)))
     recipe = _Recipe(encoding, crossed, targets, by_class, mean_weights)
     return SpreadPrepared(encoding, targets, shares, recipe, (partitions, split, firsts), sizes, outputs)
 
@@ -153,8 +155,10 @@ def _level_sums(
     places: list[int], targets: Targets, outputs: Moments, examples: Examples, split: Split, first: int
 ) -> np.ndarray:
     """An array of `LevelSums`, so that those of two partitions add up column by column."""
-    telling, rows = crowded.telling(targets), split.train
+    telling, rows = level_means.telling(targets), split.train
     mean, spread = outputs.mean[telling], np.sqrt(outputs.squares / outputs.weight)[telling]
-    centred = crowded.centre(_encoded(targets, examples, rows)[:, telling], mean, spread)
-    folds = crowded.folds_of(rows.astype(int) + first)
-    return np.array([crowded.LevelSums.of(examples.table.column(k), rows, folds, centred) for k in places])
+    centred = level_means.centre(_encoded(targets, examples, rows)[:, telling], mean, spread)
+    folds = level_means.folds_of(rows.astype(int) + first)
+    return np.array(
+        [level_means.LevelSums.of(examples.table.column(k), rows, folds, centred) for k in places]
+    )

@@ -16,16 +16,16 @@ from pyarrow import parquet
 from tansig.cluster.examples import SpreadExamples
 from tansig.cluster.preparation import part_sizes
 from tansig.cluster.shards import Shards
-from tansig.data.io.cells import ReadOptions
-from tansig.data.io.conventions import Conventions
-from tansig.data.io.meaning import Format
-from tansig.data.io.pieces import SAMPLE_CELLS, Piece, Pieces, is_parquet, piece_rows, sample_of, some_rows
-from tansig.data.io.reading import Reading, open_table, understand
-from tansig.data.io.sources import from_arrow
 from tansig.data.splitting import Split
 from tansig.data.table import Table
 from tansig.data.task import Problem, complete
 from tansig.data.values import plain
+from tansig.io.cells import ReadOptions
+from tansig.io.column_types import Format
+from tansig.io.conventions import Conventions
+from tansig.io.partitions import SAMPLE_CELLS, Piece, Pieces, is_parquet, piece_rows, sample_of, some_rows
+from tansig.io.reading import Reading, open_table, understand
+from tansig.io.sources import from_arrow
 from tansig.models.from_table import Trained, fitting, new_model
 from tansig.models.preparation import Examples
 from tansig.models.targets import read_amounts, read_labels

@@ -8,9 +8,9 @@ from typing import Any
 
 from tansig.algorithms import Stop
 from tansig.data.catalogue import load_dataset
-from tansig.data.io.reading import Reading
 from tansig.data.task import Problem
 from tansig.errors import InputError
+from tansig.io.reading import Reading
 from tansig.models import defaults
 from tansig.models.assessment import Outputs, metrics
 from tansig.models.baselines import baselines

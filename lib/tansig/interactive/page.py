@@ -11,15 +11,15 @@ import ipywidgets as widgets
 
 from tansig.algorithms import ALGORITHMS
 from tansig.data.catalogue import BUNDLED, DATASETS
-from tansig.data.io.cells import ReadOptions
-from tansig.data.io.describing import HEADINGS, describe
-from tansig.data.io.reading import Reading, open_table
 from tansig.data.task import TASKS, define_problem
 from tansig.errors import InputError
 from tansig.files import temporary_folder
 from tansig.interactive.comparing import AUTOMATIC, Comparison, compare, dataset_file
 from tansig.interactive.markup import Html, card, remark, table, tag
 from tansig.interactive.window import FRAME
+from tansig.io.cells import ReadOptions
+from tansig.io.describing import HEADINGS, describe
+from tansig.io.reading import Reading, open_table
 from tansig.plots.style import png_bytes
 
 # The field for each of `ReadOptions`, and what to type there.

@@ -17,13 +17,13 @@ from tansig.data.splitting import Split
 from tansig.data.table import Table
 from tansig.errors import TRANSPOSE, DataWarning, InputError
 from tansig.models import defaults
-from tansig.models.export import export
 from tansig.models.fitted import Fitted
 from tansig.models.fitting import TrainingWarning, run_restarts
+from tansig.models.formats.export import export
+from tansig.models.formats.model_file import save
 from tansig.models.parameters import Parameters, build_network, draw_seed, given_settings
 from tansig.models.preparation import Examples
-from tansig.models.storage import save
-from tansig.models.targets import Answers, Targets, class_array
+from tansig.models.targets import Targets, TargetValues, class_array
 from tansig.network import Network
 from tansig.record import Record
 
@@ -159,7 +159,7 @@ class Model(Fitted, Parameters):
 
     def plot(self, kind: str = "performance", X: Any = None, y: Any = None, **options: Any) -> Any:
         """A figure of the training or, given X and y, of the predictions."""
-        from tansig.plots.fitted import plot_model
+        from tansig.plots.by_name import plot_model
 
         self._check_fitted()
         return plot_model(self, kind, X, y, **options)
@@ -185,7 +185,7 @@ class Model(Fitted, Parameters):
 
         return predict_frame(self, method, X)
 
-    def _read(self, y: Any) -> Answers:
+    def _read(self, y: Any) -> TargetValues:
         raise NotImplementedError
 
     def _check_fitted(self) -> None:

@@ -12,7 +12,7 @@ from sklearn.utils import Tags
 from tansig.models.base import Model, on_dask
 from tansig.models.fitted import for_each_class
 from tansig.models.parameters import Parameters
-from tansig.models.targets import Answers, read_amounts, read_labels
+from tansig.models.targets import TargetValues, read_amounts, read_labels
 
 
 @dataclass(repr=False, eq=False)
@@ -38,7 +38,7 @@ class FitNet(RegressorMixin, Model):
         predicted, answers = self.outputs(X), self.targets_.align(read_amounts(y))
         return _score(r2_score, answers.values, predicted, answers, sample_weight)
 
-    def _read(self, y: Any) -> Answers:
+    def _read(self, y: Any) -> TargetValues:
         return read_amounts(y)
 
     def __sklearn_tags__(self) -> Tags:
@@ -83,14 +83,16 @@ class PatternNet(ClassifierMixin, Model):
         assert answers.classes is not None
         return _score(accuracy_score, answers.classes[answers.values], predicted, answers, sample_weight)
 
-    def _read(self, y: Any) -> Answers:
+    def _read(self, y: Any) -> TargetValues:
         if (y.shape if hasattr(y, "shape") else np.asarray(y).shape)[1:] == (1,):
             message = "A column-vector y was passed when a 1d array was expected; its one column is used."
             warnings.warn(message, DataConversionWarning, stacklevel=3)
         return read_labels(y)
 
 
-def _score(metric: Any, true: np.ndarray, predicted: np.ndarray, answers: Answers, weights: Any) -> float:
+def _score(
+    metric: Any, true: np.ndarray, predicted: np.ndarray, answers: TargetValues, weights: Any
+) -> float:
     rows = slice(None) if answers.missing is None else ~answers.missing
     by_row = None if weights is None else np.asarray(weights)[rows]
     return float(metric(true[rows], predicted[rows], sample_weight=by_row))

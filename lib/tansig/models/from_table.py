@@ -9,11 +9,11 @@ from typing import Any
 
 import pandas as pd
 
-from tansig.data.io.conventions import attach
-from tansig.data.io.reading import Reading
 from tansig.data.splitting import Split
 from tansig.data.task import Problem
 from tansig.errors import InputError
+from tansig.io.conventions import attach
+from tansig.io.reading import Reading
 from tansig.models.assessment import Outputs, gains, metrics
 from tansig.models.baselines import BASELINES
 from tansig.models.estimators import FitNet, PatternNet

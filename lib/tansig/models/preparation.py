@@ -15,8 +15,8 @@ from tansig.data.splitting import Split, split_rows
 from tansig.data.table import Table, as_column
 from tansig.errors import TRANSPOSE, InputError, check_choice
 from tansig.models.arrays import learn_encoding, quickened
-from tansig.models.crowded import crowded_places, telling, with_level_means
-from tansig.models.targets import Answers, Targets
+from tansig.models.level_means import crowded_places, telling, with_level_means
+from tansig.models.targets import Targets, TargetValues
 from tansig.network import Network, Objective
 from tansig.network.objective import checked_weights
 
@@ -26,13 +26,18 @@ class Examples:
     """The arguments of `fit`, checked."""
 
     table: Table
-    answers: Answers
+    answers: TargetValues
     weights: np.ndarray | None
     groups: Any
 
     @classmethod
     def of(
-        cls, table: Table, answers: Answers, sample_weight: Any = None, groups: Any = None, whole: bool = True
+        cls,
+        table: Table,
+        answers: TargetValues,
+        sample_weight: Any = None,
+        groups: Any = None,
+        whole: bool = True,
     ) -> "Examples":
         """A table that is not `whole`, but one partition, may have no rows to use."""
         n_rows = table.shape[0]

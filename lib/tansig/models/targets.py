@@ -19,7 +19,7 @@ _REACH = {None: "any", "purelin": "any", "softmax": "as given"}
 _REACH |= dict.fromkeys(("logsig", "satlin", "poslin"), "0 to 1")
 
 
-class Answers(NamedTuple):
+class TargetValues(NamedTuple):
     """The argument y, read."""
 
     values: np.ndarray  # numbers as (rows, targets), or each row's place in `classes`
@@ -50,7 +50,7 @@ class Targets:
     @classmethod
     def learn(
         cls,
-        answers: Answers,
+        answers: TargetValues,
         rows: np.ndarray,
         weights: np.ndarray | None,
         scaling: str,
@@ -62,7 +62,7 @@ class Targets:
 
     @classmethod
     def from_moments(
-        cls, answers: Answers, amounts: Any, scaling: str, loss: str, output_transfer: str | None
+        cls, answers: TargetValues, amounts: Any, scaling: str, loss: str, output_transfer: str | None
     ) -> "Targets":
         """Targets are mapped to where the output layer can reach. Linear outputs take classes as -1 and 1."""
         reach = "as given" if loss != "mse" else _REACH.get(output_transfer, "-1 to 1")
@@ -109,7 +109,7 @@ class Targets:
             outputs += self.offsets
         return outputs
 
-    def align(self, answers: Answers) -> Answers:
+    def align(self, answers: TargetValues) -> TargetValues:
         """New answers in the order of these classes or targets, so that training can go on."""
         if self.classes is None:
             if answers.values.shape[1] != len(self.scales):
@@ -134,7 +134,7 @@ def _map(moments: Moments, reach: str, scaling: str) -> tuple[float, float]:
     return offset_and_scale(moments, "standard" if reach == "any" and scaling != "mapminmax" else "mapminmax")
 
 
-def read_amounts(y: Any) -> Answers:
+def read_amounts(y: Any) -> TargetValues:
     """One numeric target as a vector, or several as columns."""
     if not is_frame(y) and (values := as_column(y)).ndim < 2:
         names = _name(y)
@@ -148,13 +148,13 @@ def read_amounts(y: Any) -> Answers:
     numbers = [read_numbers(column, name) for column, name in zip(columns, names, strict=True)]
     values = np.asarray(numbers[0][:, None] if len(numbers) == 1 else np.column_stack(numbers), dtype=float)
     if np.isfinite(values).all():
-        return Answers(values, None, names, None, flat)
+        return TargetValues(values, None, names, None, flat)
     if (infinite := np.isinf(values).any(axis=0)).any():
         raise InputError(f"The target {names[infinite.argmax()]!r} holds an infinity.")
-    return Answers(values, np.isnan(values).any(axis=1), names, None, flat)
+    return TargetValues(values, np.isnan(values).any(axis=1), names, None, flat)
 
 
-def read_labels(y: Any) -> Answers:
+def read_labels(y: Any) -> TargetValues:
     """A class for each row, as labels or as MATLAB's one-hot rows."""
     names, labels = _name(y), as_column(y.iloc[:, 0] if is_frame(y) and y.shape[1] == 1 else y)
     if isinstance(y, list | tuple) and labels.dtype.kind == "U":  # or a NaN would become the class "nan"
@@ -173,7 +173,7 @@ def read_labels(y: Any) -> Answers:
         numbers = labels.astype(np.intp, copy=False)
         seen = np.bincount(numbers) > 0
         codes = (np.cumsum(seen) - 1).astype(np.int16).take(numbers)
-        return Answers(codes, None, names, np.flatnonzero(seen).astype(labels.dtype))
+        return TargetValues(codes, None, names, np.flatnonzero(seen).astype(labels.dtype))
 
     places, distinct = factorize(labels)
     found = {
@@ -186,7 +186,7 @@ def read_labels(y: Any) -> Answers:
     codes = np.array([code_of.get(found.get(place), -1) for place in range(len(distinct))], np.int16)[places]
     missing = codes < 0
     dtype = labels.dtype if plain and labels.dtype.kind != "O" else None
-    return Answers(codes, missing if missing.any() else None, names, class_array(classes, dtype))
+    return TargetValues(codes, missing if missing.any() else None, names, class_array(classes, dtype))
 
 
 def class_array(classes: Any, dtype: Any = None) -> np.ndarray:

@@ -7,7 +7,7 @@ keep a tile of the result in registers. Wider layers go to BLAS.
 import numpy as np
 
 from tansig.network.compiling import Array, loop, summing_loop
-from tansig.network.lanes import LANES, add_product, load, store, zeros
+from tansig.network.simd import LANES, add_product, load, store, zeros
 
 WIDE = 64
 ROW_STEP = 4 * LANES  # A block's rows must be a multiple of this.

@@ -11,7 +11,7 @@ from matplotlib.ticker import PercentFormatter
 from tansig.errors import InputError
 from tansig.models import assessment
 from tansig.models.assessment import Outputs
-from tansig.plots.errors import DIVERGED
+from tansig.plots.amounts import DIVERGED
 from tansig.plots.style import (
     GREY,
     INK,

@@ -10,8 +10,8 @@ import jinja2
 import pandas as pd
 import typst
 
-from tansig.data.io.writing import write_table
 from tansig.files import write_file
+from tansig.io.writing import write_table
 from tansig.study.document.latex import to_latex
 from tansig.study.document.markdown import to_markdown
 from tansig.study.document.model import Document, Table

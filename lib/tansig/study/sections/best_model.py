@@ -3,11 +3,11 @@
 from functools import partial
 from typing import Any
 
-from tansig.data.io.conventions import attach
+from tansig.io.conventions import attach
 from tansig.models.assessment import gains
 from tansig.models.estimators import FitNet, PatternNet
 from tansig.models.importance import permutation_importance
-from tansig.plots import classes, errors
+from tansig.plots import amounts, classes
 from tansig.plots.importance import importance
 from tansig.record import Record
 from tansig.study import wording
@@ -82,7 +82,7 @@ def section(results: Results) -> list[Block]:
             results.figure(
                 "best/regression",
                 "The saved model's outputs against their targets.",
-                lambda: errors.regression(parts),
+                lambda: amounts.regression(parts),
             ),
         ]
     for name, plot in {"Confusion": classes.confusion, "Gains": classes.gains, "Lift": classes.lift}.items():

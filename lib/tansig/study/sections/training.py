@@ -4,7 +4,7 @@ from collections.abc import Callable
 from functools import partial
 from typing import Any
 
-from tansig.plots import classes, errors, training
+from tansig.plots import amounts, classes, training
 from tansig.study.document.model import Figure, Table
 from tansig.study.experiment import GRADIENT_TARGET, MAX_FAIL
 from tansig.study.results import Results
@@ -36,13 +36,13 @@ def predictions(results: Results, algorithm: str) -> list[Figure]:
     scored, setup = results.outputs(run), results.source.setup(run.seed)
     parts = scored.by_split(setup.split)
     plots = {
-        "regression": partial(errors.regression, parts),
-        "error-histogram": partial(errors.error_histogram, parts),
+        "regression": partial(amounts.regression, parts),
+        "error-histogram": partial(amounts.error_histogram, parts),
     }
     if len(setup.encoding.used) == 1 and setup.encoding.used[0].kind != "category":
         only = results.data.inputs[setup.encoding.used[0].name]
         if only.dtype.kind in "biufM":
-            plots["fit"] = partial(errors.fit, only, scored, setup.split)
+            plots["fit"] = partial(amounts.fit, only, scored, setup.split)
     figures = [_figure(results, algorithm, name, plot) for name, plot in plots.items()]
     for plot in (classes.confusion, classes.roc, classes.calibration) if results.classifying else ():
         figures.append(

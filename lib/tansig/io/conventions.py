@@ -4,9 +4,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
-from tansig.data.io.meaning import Format
 from tansig.data.names import match_columns, some_names
 from tansig.errors import InputError
+from tansig.io.column_types import Format
 
 
 def attach(model: Any, metadata: dict[str, Any]) -> None:

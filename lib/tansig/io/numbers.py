@@ -6,9 +6,9 @@ from dataclasses import dataclass
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from tansig.data.io.cells import TEXT, blank, first, matches, raw_bytes, sample
 from tansig.data.values import GAP_WORDS
 from tansig.errors import InputError
+from tansig.io.cells import TEXT, blank, first, matches, raw_bytes, sample
 
 _SPACES = " \N{NO-BREAK SPACE}\N{NARROW NO-BREAK SPACE}\N{THIN SPACE}"
 _GROUPERS = _SPACES + "'\N{RIGHT SINGLE QUOTATION MARK}"

@@ -11,15 +11,15 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from tansig.data.io.cells import TEXT, ReadOptions
-from tansig.data.io.conventions import Conventions
-from tansig.data.io.meaning import Format, Hints, interpret, labelled
-from tansig.data.io.reading import Reading, open_table, to_series
 from tansig.data.names import find_columns, match_columns, some_names
 from tansig.data.values import level_key
 from tansig.errors import InputError
+from tansig.io.cells import TEXT, ReadOptions
+from tansig.io.column_types import Format, Hints, interpret, labelled
+from tansig.io.conventions import Conventions
+from tansig.io.reading import Reading, open_table, to_series
 from tansig.models.fitted import Fitted
-from tansig.models.storage import load_fitted
+from tansig.models.formats.model_file import load_fitted
 
 
 @dataclass(frozen=True)
@@ -71,7 +71,7 @@ def scorer(
     Where the model's inputs have no names, they are the columns `inputs`, or all but `drop`, in order.
     """
     if model_path.suffix.lower() == ".mat":
-        from tansig.models.matlab import load_matlab
+        from tansig.models.formats.matlab import load_matlab
 
         model: Fitted = load_matlab(model_path, net)
     elif net:

@@ -21,9 +21,9 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from pyarrow import csv as arrow_csv
 
-from tansig.data.io.cells import TEXT, Cells, ReadOptions, check_width, in_threads
-from tansig.data.io.layout import FOOTNOTE, HEAD_ROWS, arrange, find_header
 from tansig.errors import InputError
+from tansig.io.cells import TEXT, Cells, ReadOptions, check_width, in_threads
+from tansig.io.layout import FOOTNOTE, HEAD_ROWS, arrange, find_header
 
 MAX_BYTES = 4 * 2**30
 BLOCK_BYTES = 2**21

@@ -6,8 +6,8 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from tansig.data.io.meaning import Format, code_values
 from tansig.errors import InputError
+from tansig.io.column_types import Format, code_values
 
 _NINES = [10.0**digits - less for digits in range(2, 11) for less in (1, 2, 3, 0.1, 0.01)]
 _CODES = np.array(

@@ -12,8 +12,8 @@ import numpy as np
 import pyarrow as pa
 from pyarrow import parquet
 
-from tansig.data.io.cells import parsing
 from tansig.errors import InputError
+from tansig.io.cells import parsing
 
 SUFFIXES = (".parquet", ".pq", ".parq")
 LARGE_CELLS = 12_000_000  # Above this, `train`, `predict` and `inspect` never hold the whole table.

@@ -10,7 +10,7 @@ from tansig.data.encoding import Encoding
 from tansig.data.inputs import Column
 from tansig.errors import InputError
 from tansig.models.estimators import FitNet
-from tansig.models.matlab_file import (
+from tansig.models.formats.matlab_file import (
     Process,
     SavedNetwork,
     Struct,

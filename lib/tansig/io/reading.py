@@ -18,15 +18,15 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from tansig.data.io.cells import TEXT, Cells, ReadOptions, in_threads, matches
-from tansig.data.io.conventions import Conventions
-from tansig.data.io.database import local_path
-from tansig.data.io.meaning import Format, Hints, interpret, labelled
-from tansig.data.io.numbers import Ambiguous
-from tansig.data.io.plausibility import check_dates, check_numbers, check_percent
-from tansig.data.io.sources import from_arrow, read_cells
 from tansig.data.names import find_columns, match_columns, tidy
 from tansig.errors import InputError
+from tansig.io.cells import TEXT, Cells, ReadOptions, in_threads, matches
+from tansig.io.column_types import Format, Hints, interpret, labelled
+from tansig.io.conventions import Conventions
+from tansig.io.database import local_path
+from tansig.io.numbers import Ambiguous
+from tansig.io.plausibility import check_dates, check_numbers, check_percent
+from tansig.io.sources import from_arrow, read_cells
 
 Codes = str | float | Iterable[str | float] | Mapping[str, Any]
 

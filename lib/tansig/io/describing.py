@@ -7,9 +7,9 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from tansig.data.encoding import Encoding
-from tansig.data.io.meaning import Format, as_text
-from tansig.data.io.reading import Reading
 from tansig.errors import InputError
+from tansig.io.column_types import Format, as_text
+from tansig.io.reading import Reading
 
 HEADINGS = ("Column", "Read as", "Gaps", "Distinct", "Values", "Remarks")
 _ORDERS = {"dmy": "day first", "mdy": "month first", "ymd": "year first"}

@@ -9,11 +9,11 @@ from functools import cache, reduce
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from tansig.data.io.cells import TEXT, Cells, check_width
-from tansig.data.io.meaning import Hints, interpret
 from tansig.data.names import tidy
 from tansig.data.values import GAP_WORDS
 from tansig.errors import InputError
+from tansig.io.cells import TEXT, Cells, check_width
+from tansig.io.column_types import Hints, interpret
 
 HEAD_ROWS = 60
 _FIGURE = re.compile(r"[\W_]*\d[\d\W]*([eT][-+]?\d[\d\W]*Z?)?")

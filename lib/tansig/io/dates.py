@@ -8,9 +8,9 @@ from datetime import date
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from tansig.data.io.cells import matches, sample
-from tansig.data.io.numbers import Ambiguous
 from tansig.errors import InputError
+from tansig.io.cells import matches, sample
+from tansig.io.numbers import Ambiguous
 
 TIMESTAMP = pa.timestamp("us")
 _MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")

@@ -9,13 +9,13 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from tansig.data.io.cells import TEXT, matches, raw_bytes
-from tansig.data.io.dates import TIMESTAMP
-from tansig.data.io.meaning import as_text
-from tansig.data.io.numbers import NUMBER
-from tansig.data.io.pieces import is_parquet
 from tansig.errors import InputError, check_choice
 from tansig.files import replacing
+from tansig.io.cells import TEXT, matches, raw_bytes
+from tansig.io.column_types import as_text
+from tansig.io.dates import TIMESTAMP
+from tansig.io.numbers import NUMBER
+from tansig.io.partitions import is_parquet
 
 SEPARATORS = {".csv": ",", ".tsv": "\t"}
 SUFFIXES = (*SEPARATORS, ".xlsx", ".parquet")

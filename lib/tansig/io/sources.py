@@ -11,12 +11,12 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from tansig.data.io.cells import TEXT, Cells, ReadOptions, blank, check_width, parsing
-from tansig.data.io.dates import TIMESTAMP
-from tansig.data.io.layout import HEAD_ROWS, arrange, find_header
-from tansig.data.io.pieces import Pieces, is_parquet
 from tansig.data.names import find_column, find_columns, tidy
 from tansig.errors import InputError
+from tansig.io.cells import TEXT, Cells, ReadOptions, blank, check_width, parsing
+from tansig.io.dates import TIMESTAMP
+from tansig.io.layout import HEAD_ROWS, arrange, find_header
+from tansig.io.partitions import Pieces, is_parquet
 
 WORKBOOKS = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
 
@@ -38,7 +38,7 @@ def read_cells(
         return _read_spss(path)
     if suffix == ".mat":
         return _read_matrices(path, options)
-    from tansig.data.io.delimited import read_delimited
+    from tansig.io.delimited import read_delimited
 
     return read_delimited(path, options, usual_encoding)
 

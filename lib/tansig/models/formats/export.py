@@ -9,8 +9,8 @@ from tansig.data import values
 from tansig.data.inputs import USED, Column
 from tansig.errors import InputError
 from tansig.files import write_file
-from tansig.models import scorer
 from tansig.models.fitted import Fitted
+from tansig.models.formats import export_template
 
 _HEADER = '''"""A neural network exported by tansig. It needs NumPy and Python 3.11 or later.
 
@@ -22,7 +22,7 @@ _HEADER = '''"""A neural network exported by tansig. It needs NumPy and Python 3
 def export(model: Fitted, path: str | os.PathLike[str]) -> None:
     """Names and levels enter the file only as escaped literals, so they stay text."""
     imports, code = set(), []
-    for module in (values, scorer):
+    for module in (values, export_template):
         for line in inspect.getsource(module).split('"""\n', 1)[1].splitlines():
             if not line.startswith(("import ", "from ", "MODEL: ")):
                 code.append(line)

@@ -6,7 +6,7 @@ from matplotlib.text import Text
 from tansig import FitNet, PatternNet, load
 from tansig.data.simulation import simulate
 from tansig.errors import InputError
-from tansig.plots.fitted import KINDS
+from tansig.plots.by_name import KINDS
 
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
 

@@ -6,9 +6,9 @@ from pathlib import Path
 
 import pyarrow as pa
 
-from tansig.data.io.pieces import Piece, Pieces
-from tansig.data.io.writing import SEPARATORS, check_suffix, write_tables
-from tansig.models.scoring import Scored
+from tansig.io.partitions import Piece, Pieces
+from tansig.io.writing import SEPARATORS, check_suffix, write_tables
+from tansig.models.predict_file import Scored
 
 
 def score_pieces(score: Callable[[pa.Table], Scored], whole: Pieces, out: Path) -> list[str]:

@@ -15,7 +15,7 @@ from tansig.errors import InputError, check_choice
 from tansig.models.assessment import Outputs
 from tansig.models.importance import permutation_importance
 from tansig.models.targets import read_amounts, read_labels
-from tansig.plots import classes, errors, training
+from tansig.plots import amounts, classes, training
 from tansig.plots.diagram import network_diagram
 from tansig.plots.importance import importance
 
@@ -24,8 +24,8 @@ if TYPE_CHECKING:
 
 _OF_RECORD = ("performance", "gradient", "training-state")
 _OF_SPLITS: dict[str, Callable[..., Figure]] = {
-    "regression": errors.regression,
-    "error-histogram": errors.error_histogram,
+    "regression": amounts.regression,
+    "error-histogram": amounts.error_histogram,
 }
 _OF_CLASSES: dict[str, Callable[..., Figure]] = {
     plot.__name__: plot
@@ -90,7 +90,7 @@ def _plot_fit(model: Model, X: Any, scored: Outputs, split: Split | None, option
         raise InputError(f"The fit plot is for a model with one input, and this one has {len(used)}.")
     table = Table(X)
     x = pd.Series(table.column(model.encoding_.positions(table)[0]), name=used[0].name)
-    return errors.fit(x, scored, split, **options)
+    return amounts.fit(x, scored, split, **options)
 
 
 def _score(model: Model, X: Any, y: Any) -> tuple[Outputs, np.ndarray]:

@@ -11,12 +11,12 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from tansig.data.io.cells import TEXT, blank, first, matches, raw_bytes, sample
-from tansig.data.io.dates import DATE, TIMESTAMP, Dates, parse_dates, parse_iso
-from tansig.data.io.numbers import NUMBER, Numbers, are_codes, parse_numbers, parse_plain
 from tansig.data.names import tidy
 from tansig.data.values import GAP_WORDS, SPREADSHEET_ERRORS, plain
 from tansig.errors import InputError
+from tansig.io.cells import TEXT, blank, first, matches, raw_bytes, sample
+from tansig.io.dates import DATE, TIMESTAMP, Dates, parse_dates, parse_iso
+from tansig.io.numbers import NUMBER, Numbers, are_codes, parse_numbers, parse_plain
 
 _PATTERNS = {"number": NUMBER, "date": DATE}
 _CONTROL = re.compile(r"\x1b\[[\d;]*m|[\x00\u200b\ufeff]|^'(?=[-=+@])")

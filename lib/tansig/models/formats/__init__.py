@@ -1,0 +1,1 @@
+"""Models as files: tansig's own JSON, an exported Python function, and MATLAB's saved networks."""
