@@ -56,7 +56,7 @@ def test_an_objective_is_refused_for_what_it_lacks(name, lacking):
 def test_matrices_that_cannot_fit_are_refused_before_any_work(name):
     objective = Quadratic(2)
     objective.n_errors = 2
-    with pytest.raises(InputError, match=r"GB for its 2,000,000 x 2,000,000 .* Use trainscg"):
+    with pytest.raises(InputError, match=r"GB for its 2,000,000 x 2,000,000 .*algorithm='trainscg'"):
         train(objective, np.zeros(2_000_000), name)
 
 

@@ -12,6 +12,7 @@ import pytest
 
 from objectives import Curve, Quadratic
 from tansig import InputError, Step, Stop, train
+from tansig.errors import worded
 from tansig.record import Record
 
 pytestmark = pytest.mark.filterwarnings("error")
@@ -185,3 +186,10 @@ def test_a_record_survives_strict_json():
 def test_the_loop_does_not_import_pandas():
     code = "import sys, tansig.training; sys.exit('pandas' in sys.modules)"
     subprocess.run([sys.executable, "-c", code], check=True)
+
+
+@pytest.mark.parametrize("stop", Stop)
+def test_advice_is_left_out_for_a_reader_who_has_no_options(stop):
+    bare = worded(stop.after("It ended."), lambda option, value: None)
+    assert bare == f"It ended. {stop.message.cause}"
+    assert not any(word in bare for word in ("max_fail", "min_grad", "mu_max", "options", "raise", "Raise"))

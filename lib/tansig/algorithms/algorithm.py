@@ -5,13 +5,13 @@ from contextlib import suppress
 from dataclasses import asdict, dataclass, is_dataclass, replace
 from functools import cached_property
 from inspect import Parameter, signature
-from typing import Any, NoReturn, get_args
+from typing import Any, NoReturn, Protocol, get_args
 
 import numpy as np
 
 from tansig.algorithms.options import checked
 from tansig.algorithms.protocols import Step, Vector
-from tansig.errors import InputError, check_choice
+from tansig.errors import InputError, Remedy, check_choice
 
 Rule = Callable[..., Iterator[Step]]
 
@@ -55,7 +55,7 @@ class Algorithm:
         lacks = [
             [name for name in dir(protocol) if not name.startswith("_") and not hasattr(objective, name)]
             for protocol in get_args(annotation) or [annotation]
-            if getattr(protocol, "_is_protocol", False)
+            if Protocol in getattr(protocol, "__bases__", ())
         ]
         if lacks and all(lacks):
             wanted = " or ".join(dict.fromkeys(" and ".join(names) for names in lacks))
@@ -69,7 +69,9 @@ class Algorithm:
             if needed > (free := virtual_memory().available):
                 raise InputError(
                     f"{self.name} needs {needed / 1e9:,.1f} GB for its {n_weights:,} x {n_weights:,} "
-                    f"matrices, and {free / 1e9:,.1f} GB are free. Use trainscg, or a smaller network."
+                    f"matrices, and {free / 1e9:,.1f} GB are free.",
+                    Remedy("With {} there is no matrix.", "algorithm", "trainscg"),
+                    Remedy("A lower {} gives fewer weights.", "hidden"),
                 )
 
     @cached_property

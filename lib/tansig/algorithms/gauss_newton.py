@@ -17,7 +17,7 @@ from tansig.algorithms.protocols import (
     Vector,
     evaluate,
 )
-from tansig.errors import InputError
+from tansig.errors import InputError, Remedy
 
 MU_MIN = 1e-20
 
@@ -73,7 +73,11 @@ def bayesian_regularization(
     """
     check_order(mu=mu, mu_max=mu_max)
     if getattr(objective, "regularization", 0):
-        raise InputError("trainbr chooses its own weight penalty. Set regularization to 0, or use trainlm.")
+        raise InputError(
+            "trainbr chooses its own weight penalty, and takes no other.",
+            Remedy("Set {}.", "regularization", 0),
+            Remedy("To keep your penalty, use {}.", "algorithm", "trainlm"),
+        )
     n_errors, has_noise = objective.n_errors, getattr(objective, "loss", "mse") == "mse"
     here, gamma, matrix = evaluate(objective, weights), float(weights.size), None
     while True:

@@ -8,6 +8,8 @@ from typing import NamedTuple, Protocol
 import numpy as np
 from numpy.typing import NDArray
 
+from tansig.errors import Message, Remedy
+
 Vector = np.ndarray
 Matrix = np.ndarray
 
@@ -37,23 +39,38 @@ class Stop(StrEnum):
     INTERRUPTED = "interrupted"
 
     @property
-    def message(self) -> str:
+    def message(self) -> Message:
         """What happened, and what to try."""
         return _MESSAGES[self]
 
+    def after(self, sentence: str) -> Message:
+        """The same message and remedies, with a sentence before them."""
+        return Message(f"{sentence} {self.message.cause}", *self.message.remedies)
 
+
+_ANOTHER_START = "If the error is still high, another start may do better."
 _MESSAGES = {
-    Stop.GOAL: "The training error reached the goal.",
-    Stop.EPOCHS: "The epochs ran out. If the error was still falling, raise epochs or try trainlm.",
-    Stop.TIME: "The time ran out. If the error was still falling, raise time.",
-    Stop.MIN_GRAD: "The gradient fell to min_grad. If the error is still high, try another start.",
-    Stop.VALIDATION: "The validation error stopped improving. Raise max_fail to wait longer.",
-    Stop.MU_MAX: "No damping up to mu_max lowered the error. If it is still high, try another start.",
-    Stop.MIN_STEP: "The step became too small to lower the error. If it is still high, try another start.",
-    Stop.CONVERGED: "The training error stopped falling. Lower the option tolerance to train on.",
-    Stop.FINISHED: "The algorithm ended by itself, and gave no reason.",
-    Stop.DIVERGED: "The error grew far above its start. Lower the rate, scale the data, or try trainscg.",
-    Stop.INTERRUPTED: "Training was interrupted. The best weights so far are kept.",
+    Stop.GOAL: Message("The training error reached the goal."),
+    Stop.EPOCHS: Message(
+        "The epochs ran out.", Remedy("If the error was still falling, raise {}.", "epochs")
+    ),
+    Stop.TIME: Message("The time ran out.", Remedy("If the error was still falling, raise {}.", "time")),
+    Stop.MIN_GRAD: Message(f"The gradient fell to its limit. {_ANOTHER_START}"),
+    Stop.VALIDATION: Message(
+        "The validation error stopped improving.", Remedy("Raise {} to wait longer.", "max_fail")
+    ),
+    Stop.MU_MAX: Message(f"No amount of damping lowered the error. {_ANOTHER_START}"),
+    Stop.MIN_STEP: Message(f"The step became too small to lower the error. {_ANOTHER_START}"),
+    Stop.CONVERGED: Message(
+        "The training error stopped falling.", Remedy("Set a lower tolerance in {} to train on.", "options")
+    ),
+    Stop.FINISHED: Message("The algorithm ended by itself, and gave no reason."),
+    Stop.DIVERGED: Message(
+        "The error grew far above its start.",
+        Remedy("Set a lower rate in {}.", "options"),
+        Remedy("With {} there is no rate to set.", "algorithm", "trainscg"),
+    ),
+    Stop.INTERRUPTED: Message("Training was interrupted. The best weights so far are kept."),
 }
 
 # An algorithm yields its start and then each epoch, and returns a Stop if it can go no further.

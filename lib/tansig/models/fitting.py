@@ -68,19 +68,22 @@ def run_restarts(
     if verbose:
         limits["callback"].close(best)
     if not sound:
-        error = DivergenceError(
-            f"Training with {algorithm.name} diverged by epoch {records[0].epochs}. {Stop.DIVERGED.message}"
+        message = Stop.DIVERGED.after(
+            f"Training with {algorithm.name} diverged by epoch {records[0].epochs}."
         )
+        error = DivergenceError(message.cause, *message.remedies)
         error.record = records[0]
         raise error
 
-    caveats = [Stop.INTERRUPTED.message] * interrupted
+    caveats: list[str] = [Stop.INTERRUPTED.message] * interrupted
     if len(sound) < len(records):
         caveats.append(f"{len(records) - len(sound)} of {len(records)} restarts diverged and were dropped.")
     if not _made_progress(best, prepared, network, settings, fresh=start is None):
         caveats.append(
-            f"Training with {algorithm.name} made no progress: the model fits no better than its start or "
-            f"than a constant. It ended at epoch {best.epochs}. {best.stop.message}"
+            best.stop.after(
+                f"Training with {algorithm.name} made no progress: the model fits no better than its start "
+                f"or than a constant. It ended at epoch {best.epochs}."
+            )
         )
     if prepared.class_shares is not None and start is None and not prepared.class_shares.all():
         absent = [prepared.targets.classes[k] for k in np.flatnonzero(prepared.class_shares == 0)]  # type: ignore[index]
