@@ -18,7 +18,7 @@ dependencies:
   - jupyter_client>=8.6
   - jupyterlab>=4
   - llvmlite>=0.44
-  - markdown-it-py
+  - markdown-it-py>=3
   - matplotlib-base>=3.10
   - mypy
   - nbclient

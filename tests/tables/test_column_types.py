@@ -66,34 +66,34 @@ def test_values(read, values, expected):
     [
         (
             ["1,234", "5"],
-            "'1,234'.*--decimal ','.*--decimal '.'",
+            "'1,234'.*decimal=','.*decimal='.'",
             [("decimal", ",", 1.234), ("decimal", ".", 1234)],
         ),
         (
             ["1.234"],
-            "'1.234'.*--decimal '.'.*--decimal ','",
+            "'1.234'.*decimal='.'.*decimal=','",
             [("decimal", ",", 1234), ("decimal", ".", 1.234)],
         ),
         (
             ["01/02/2024"],
-            "'01/02/2024'.*--dates dmy or --dates mdy",
+            "'01/02/2024'.*dates='dmy'.*dates='mdy",
             [("dates", "dmy", datetime(2024, 2, 1)), ("dates", "mdy", datetime(2024, 1, 2))],
         ),
-        (["24-01-31"], "--dates dmy or --dates ymd", [("dates", "ymd", datetime(2024, 1, 31))]),
+        (["24-01-31"], "dates='dmy'.*dates='ymd", [("dates", "ymd", datetime(2024, 1, 31))]),
         (
             ["-999", "-999,0", *AGES],
-            "-999.*--missing -999.*--not-missing -999",
+            "-999.*missing='-999'.*not_missing='-999'",
             [("missing", -999, None), ("missing", {"x": [-999]}, None), ("not_missing", "x=-999", -999)],
         ),
-        (["999", "999", "998", *AGES], "--missing 999", [("missing", [998, 999], None)]),
+        (["999", "999", "998", *AGES], "missing='999", [("missing", [998, 999], None)]),
         (
             ["refused", *AGES],
-            "'refused'.*--missing 'refused'.*--text",
+            "'refused'.*missing='refused'.*text",
             [("missing", "Refused", None), ("text", "x", "refused")],
         ),
-        (["31/12/9999", "31/01/2024"], "--missing 9999-12-31", [("missing", "9999-12-31", None)]),
-        (["inf", "2"], "infinite.*--missing inf", [("missing", "inf", None)]),
-        (["-Infinity", "$2"], "infinite.*--missing -inf", [("missing", "-inf", None)]),
+        (["31/12/9999", "31/01/2024"], "missing='9999-12-31", [("missing", "9999-12-31", None)]),
+        (["inf", "2"], "infinite.*missing='inf", [("missing", "inf", None)]),
+        (["-Infinity", "$2"], "infinite.*missing='-inf", [("missing", "-inf", None)]),
         (["1,5", "2.5"], "mixes decimal marks", []),
         (["5%", "7"], "percentages and also '7'", []),
         (["$5", "€7"], "mixes amounts", []),
@@ -131,7 +131,7 @@ def test_commas_between_fields_mean_decimal_points(read):
     assert read(["1.234"], sep=",") == [1.234]
     assert read(["1,250", "950"], sep=",") == [1250, 950]
     for values, beside in ((["1,234"], "1"), (["1.234"], "2,5")):
-        with pytest.raises(InputError, match="--decimal"):
+        with pytest.raises(InputError, match="decimal="):
             read(values, sep=",", beside=beside)
 
 
@@ -184,6 +184,6 @@ def test_any_dates_are_read_rightly_or_refused(read, moments, day, clock):
     try:
         found = read([moment.strftime(day + clock) for moment in moments])
     except InputError as error:
-        assert "--dates" in str(error)
+        assert "dates=" in str(error)
     else:
         assert found == [moment.replace(microsecond=0) for moment in moments]

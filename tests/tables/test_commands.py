@@ -17,6 +17,7 @@ from scipy.io import loadmat
 from customers import customers
 from tansig import load, read_table
 from tansig.cli import main
+from tansig.errors import InputError, Remedy
 
 TABLE = customers(200)
 GERMAN = {"sep": ";", "decimal": ",", "date_format": "%d/%m/%Y", "encoding": "cp1252"}
@@ -314,3 +315,17 @@ def test_untidy_files_train_as_published(tansig, reference, file, options, rows,
     summary = json.loads(tansig(f"train --json --target {options}", reference / "data/untidy" / file))
     assert summary["rows"] == rows
     assert summary["test"][measure] > 0.8
+
+
+def test_advice_names_only_options_of_the_running_command(tansig, monkeypatch):
+    def refuse(*_, **__):
+        raise InputError(
+            "No.",
+            Remedy("Raise {}.", "max_fail"),
+            Remedy("Add {}.", "test_fraction", 0.2),
+            Remedy("Add {}.", "missing", {"net pay": -1}),
+        )
+
+    monkeypatch.setattr("tansig.io.reading.open_table", refuse)
+    assert tansig("train t.csv", fails=True) == "Error: No. Add --test 0.2. Add --missing 'net pay=-1'."
+    assert tansig("inspect t.csv", fails=True) == "Error: No. Add --missing 'net pay=-1'."

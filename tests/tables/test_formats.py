@@ -154,7 +154,7 @@ def test_matrices_lie_either_way(tmp_path):
     expected = pd.DataFrame({"x1": X[:, 0], "x2": X[:, 1], "t": X.sum(axis=1)})
     savemat(tmp_path / "t.mat", {"x": X.T, "t": X.sum(axis=1), "rate": 0.1, "title": "run"})
     assert_frame_equal(read_table(tmp_path / "t.mat"), expected)
-    with pytest.raises(InputError, match="--samples rows or --samples columns"):
+    with pytest.raises(InputError, match=r"samples='rows'.*samples='columns'"):
         read_table(tmp_path / "t.mat", "x")
     assert_frame_equal(read_table(tmp_path / "t.mat", "x", samples="columns"), expected[["x1", "x2"]])
 
@@ -246,7 +246,7 @@ def test_limits(tmp_path, monkeypatch):
 
 def test_air_quality_as_published(reference):
     path = reference / "data/untidy/AirQualityUCI.csv"
-    with pytest.raises(InputError, match=r"'CO\(GT\)'.*--missing -200.*--not-missing -200"):
+    with pytest.raises(InputError, match=r"'CO\(GT\)'.*missing='-200'.*not_missing='-200'"):
         read_table(path)
     table = read_table(path, missing=-200)
     assert table.shape == (9357, 15)

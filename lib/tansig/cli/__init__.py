@@ -13,7 +13,7 @@ import typer
 
 import tansig
 from tansig.cli.notebooks import notebooks
-from tansig.cli.printing import PasswordHider, without_passwords
+from tansig.cli.printing import PasswordHider, offer, spelt, without_passwords
 from tansig.cli.study import study
 from tansig.cli.tables import export, inspect, predict, train
 from tansig.errors import InputError
@@ -31,10 +31,15 @@ for command in (study, inspect, train, predict, export, notebooks):
 
 
 @app.callback(invoke_without_command=True)
-def _options(version: Annotated[bool, typer.Option("--version", help="Show the version.")] = False) -> None:
+def _options(
+    context: typer.Context,
+    version: Annotated[bool, typer.Option("--version", help="Show the version.")] = False,
+) -> None:
     if version:
         print(f"tansig {tansig.__version__}")
         raise typer.Exit
+    if command := context.command.commands.get(context.invoked_subcommand):  # type: ignore[attr-defined]
+        offer(flag for parameter in command.params for flag in parameter.opts)
 
 
 def main() -> None:
@@ -43,7 +48,7 @@ def main() -> None:
     usual = gc.get_threshold()
     gc.set_threshold(100_000)
     atexit.register(gc.freeze)
-    warnings.formatwarning = lambda message, *_, **__: f"Warning: {message}\n"
+    warnings.formatwarning = lambda message, *_, **__: f"Warning: {spelt(message)}\n"
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):  # Not every console can show every column's name.
             stream.reconfigure(errors="backslashreplace")
@@ -53,7 +58,7 @@ def main() -> None:
         with redirect_stderr(PasswordHider(sys.stderr)):
             app(prog_name="tansig")
     except InputError as error:
-        _fail(str(error))
+        _fail(spelt(error))
     except OSError as error:
         _fail(f"{error.filename}: {error.strerror}." if error.filename else str(error))
     except MemoryError:

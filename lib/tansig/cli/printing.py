@@ -1,11 +1,25 @@
 """What the commands print. Results go to standard output, and remarks to standard error."""
 
 import re
+import shlex
 import sys
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
+from tansig.errors import worded
+
 _SHOWN = 10
+# Options that Python and the commands name differently.
+_FLAGS = {
+    "class_weight": "--balance",
+    "groups": "--group",
+    "options": "--option",
+    "random_state": "--seed",
+    "sample_weight": "--weights",
+    "test_fraction": "--test",
+    "validation_fraction": "--validation",
+}
+_offered: list[str] = []
 _PASSWORD = re.compile(r"(\w\w:[/\\]+[^\s/:]*:).*(?=@)|([?&](?:password|pwd|odbc_connect)=)[^\s&]+", re.I)
 
 
@@ -26,9 +40,32 @@ def without_passwords(text: str) -> str:
     return _PASSWORD.sub(r"\1\2***", text)
 
 
+def offer(flags: Iterable[str]) -> None:
+    """Set the running command's options. Advice names no others."""
+    _offered[:] = flags
+
+
+def as_flag(option: str, value: object) -> str | None:
+    """An option as it is typed after the running command, or None if the command lacks it."""
+    flag = _FLAGS.get(option, f"--{option.replace('_', '-')}")
+    if flag not in _offered:
+        return None
+    if value is None or value is True or flag == "--balance":
+        return flag
+    if isinstance(value, Mapping):
+        return " ".join(f"{flag} {shlex.quote(f'{column}={code}')}" for column, code in value.items())
+    text = ",".join(map(str, value)) if isinstance(value, list | tuple) else str(value)
+    return f"{flag} {text!r}" if text in (".", ",") else f"{flag} {shlex.quote(text)}"
+
+
+def spelt(message: str | Exception) -> str:
+    """A note, a warning or an error, in the words of the running command."""
+    return worded(message.args[0] if isinstance(message, Warning) and message.args else message, as_flag)
+
+
 def tell(notes: Iterable[str]) -> None:
     for note in notes:
-        print(f"Note: {note}", file=sys.stderr)
+        print(f"Note: {spelt(note)}", file=sys.stderr)
 
 
 def print_table(rows: Iterable[Sequence[str]], right: Sequence[int] = ()) -> None:
@@ -53,7 +90,7 @@ def print_training(summary: dict[str, Any], stop_message: str) -> None:
             ("Inputs", ", ".join(summary["inputs"])),
             *[("Left out", ", ".join(left_out))] * bool(left_out),
             ("Training", f"{summary['algorithm']}, {epochs}"),
-            ("Stopped", f"{summary['stop']}. {stop_message}"),
+            ("Stopped", f"{summary['stop']}. {spelt(stop_message)}"),
         ]
     )
     if not summary["test"]:

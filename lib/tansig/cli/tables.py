@@ -9,7 +9,7 @@ from typing import Annotated, Any
 from typer import Argument, Option
 
 from tansig.cli.options import Drop, File, Group, Scheduler, Targets, Task, one, reads_a_table, split_list
-from tansig.cli.printing import print_table, print_training, tell
+from tansig.cli.printing import print_table, print_training, spelt, tell
 from tansig.errors import InputError
 
 
@@ -26,8 +26,8 @@ def inspect(reading: Any, file: File) -> None:
     n_rows = large.n_rows if large else len(table.cells)
     print(f"{file.name}: {n_rows:,} rows, {len(table.cells.columns):,} columns{sampled}\n")
     print_table([HEADINGS, *describe(table)], right=(2, 3))
-    for name, doubt in list(table.doubts.items())[1:]:
-        print(f"\nColumn {name!r} {doubt}", end="")
+    for doubt in list(table.doubts.values())[1:]:
+        print(f"\n{spelt(doubt)}", end="")
     print(flush=True)
     tell(table.cells.notes)
     table.check()
@@ -94,7 +94,11 @@ def train(
         notes.append(f"The test results are of {scored:,} of the test rows, drawn at random.")
     if out is not None:
         trained.model.save(out)
-    summary = trained.summary() | {"notes": notes, "model": out and str(out)}
+    summary = trained.summary() | {
+        "notes": [*map(spelt, notes)],
+        "caveats": [*map(spelt, trained.model.caveats_)],
+        "model": out and str(out),
+    }
     if as_json:
         print(json.dumps(summary, indent=2, allow_nan=False))
     else:

@@ -9,7 +9,7 @@ from pandas.api.types import is_bool_dtype, is_datetime64_any_dtype, is_numeric_
 
 from tansig.data.leaks import find_leaks
 from tansig.data.names import find_column, find_columns
-from tansig.errors import InputError, check_choice
+from tansig.errors import InputError, Message, Remedy, check_choice
 
 TASKS = ("classification", "regression")
 MAX_NUMBERED_CLASSES = 10
@@ -35,8 +35,10 @@ class Problem:
         """What the table's owner should know before trusting a score."""
         notes = [f"Rows left out for want of a target: {self.unlabelled:,}."] if self.unlabelled else []
         return notes + [
-            f"Column {name!r} may give the target away: {reason}. "
-            "If it is not known at the time of prediction, leave it out with --drop."
+            Message(
+                f"Column {name!r} may give the target away: {reason}.",
+                Remedy("If it is not known at the time of prediction, add {}.", "drop", name),
+            )
             for name, reason in self.leaks.items()
         ]
 
@@ -52,7 +54,7 @@ def define_problem(
     """Give the columns their roles. All that have no other role are inputs."""
     targets = find_columns(target, table.columns)
     if not targets:
-        raise InputError("Name the column to predict with --target.")
+        raise InputError("There is no column to predict.", Remedy("Name it with {}.", "target"))
     group, weights = (None if name is None else find_column(name, table.columns) for name in (group, weights))
     if both := {group, weights} & set(targets):
         raise InputError(

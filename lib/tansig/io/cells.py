@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -11,11 +12,12 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from tansig.data.names import tidy
-from tansig.errors import InputError, check_choice
+from tansig.errors import InputError, Remedy, check_choice
 
 MAX_COLUMNS = 10_000
 TEXT = pa.large_string()
 SAMPLE_ROWS = 4096
+AS_TEXT = Remedy("To keep the column as text, name it with {}.", "text")
 
 
 @dataclass(frozen=True)
@@ -58,6 +60,19 @@ class Cells:
 
     def keep(self, rows: slice) -> None:
         self.columns = {name: column[rows] for name, column in self.columns.items()}
+
+
+def if_gap(code: object) -> Remedy:
+    return Remedy("If that marks a gap, add {}.", "missing", code)
+
+
+@contextmanager
+def naming(path: Path) -> Iterator[None]:
+    """Put the file's name in front of any refusal."""
+    try:
+        yield
+    except InputError as error:
+        raise InputError(f"{path.name}: {error.cause}", *error.remedies) from error
 
 
 def check_width(n_columns: int) -> None:

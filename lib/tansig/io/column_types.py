@@ -14,7 +14,7 @@ import pyarrow.compute as pc
 from tansig.data.names import tidy
 from tansig.data.values import GAP_WORDS, SPREADSHEET_ERRORS, plain
 from tansig.errors import InputError
-from tansig.io.cells import TEXT, blank, first, matches, raw_bytes, sample
+from tansig.io.cells import AS_TEXT, TEXT, blank, if_gap, matches, raw_bytes, sample
 from tansig.io.dates import DATE, TIMESTAMP, Dates, parse_dates, parse_iso
 from tansig.io.numbers import NUMBER, Numbers, are_codes, parse_numbers, parse_plain
 
@@ -169,21 +169,17 @@ def _all_of_kind(text: pa.Array, kind: str, hints: Hints) -> bool:
     if not fits.false_count:
         return True
     odd = pc.invert(fits)
-    example = first(text, odd)
+    example = text.filter(odd)[0].as_py()[:40]
     if hints.kind:
         raise InputError(
-            f"held {kind}s when the model was trained, but here it holds {example}. "
-            f"Correct it or, if it marks a gap, add --missing {example}."
+            f"held {kind}s when the model was trained, but here it holds {example!r}.", if_gap(example)
         )
     good, strays = text.filter(fits), len(text.filter(odd).unique())
     measured = len(good) > 10 or (
         len(good) > strays and (kind == "date" or matches(good, r"\d+").false_count > 1)
     )
     if measured and strays <= max(3, len(good) / 9) and not are_codes(good):
-        raise InputError(
-            f"holds {kind}s and also {example}. If that marks a gap, add --missing {example}; "
-            "if the values are categories or codes, name the column with --text."
-        )
+        raise InputError(f"holds {kind}s and also {example!r}.", if_gap(example), AS_TEXT)
     return False
 
 

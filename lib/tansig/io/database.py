@@ -15,7 +15,7 @@ from tempfile import TemporaryDirectory
 from typing import Any
 from urllib.parse import quote, quote_plus
 
-from tansig.errors import InputError
+from tansig.errors import InputError, Remedy
 from tansig.extras import require
 
 _CHUNK_CELLS = 500_000
@@ -31,11 +31,14 @@ def local_path(source: str | os.PathLike[str], query: str | None = None) -> Iter
     address = os.fspath(source)
     if not _ADDRESS.match(address) or os.path.exists(address):  # noqa: PTH110  Path's raises on a long name.
         if query is not None:  # The text is not repeated: it may be a mistyped address, with a password.
-            raise InputError("--query needs a database's address, such as postgresql://user@host/name.")
+            raise InputError("A query needs a database's address, such as postgresql://user@host/name.")
         yield Path(source)
         return
     if not (query or "").strip():
-        raise InputError("""A database's address needs a query, such as --query "SELECT * FROM policies".""")
+        raise InputError(
+            "A database's address needs a query.",
+            Remedy("Add one, such as {}.", "query", "SELECT * FROM policies"),
+        )
     require("sql", "Reading a database")
     with TemporaryDirectory(prefix="tansig-") as scratch:
         folder = Path(scratch, "query")

@@ -8,11 +8,12 @@ from datetime import date
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from tansig.errors import InputError
-from tansig.io.cells import matches, sample
+from tansig.errors import InputError, Remedy
+from tansig.io.cells import AS_TEXT, matches, sample
 from tansig.io.numbers import Ambiguous
 
 TIMESTAMP = pa.timestamp("us")
+ORDERS = {"dmy": "day first", "mdy": "month first", "ymd": "year first"}
 _MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
 _ENDINGS = ("uary", "ruary", "ch", "il", "", "e", "y", "ust", "t|tember", "ober", "ember", "ember")
 _MONTH = f"(?i:{'|'.join(f'{start}(?:{end})?' for start, end in zip(_MONTHS, _ENDINGS, strict=True))})"
@@ -83,7 +84,9 @@ def _days(dates: list[str], order: str | None, fallback: str | None) -> tuple[li
         examples = dict.fromkeys(repr(dates[days.index(None)]) for days in readings.values())
         raise InputError(
             f"holds {' and '.join(examples)}, which cannot be read as {' or '.join(readings)} like its other "
-            "dates. Correct the file, name a gap with --missing, or keep the column as text with --text."
+            "dates.",
+            Remedy("If that marks a gap, name it with {}.", "missing"),
+            AS_TEXT,
         )
     name = next(iter(valid))
     doubtful = [text for text, *days in zip(dates, *valid.values(), strict=True) if len(set(days)) > 1]
@@ -94,8 +97,8 @@ def _days(dates: list[str], order: str | None, fallback: str | None) -> tuple[li
     if fallback and fallback in valid:
         return valid[fallback], fallback
     raise Ambiguous(
-        f"holds {doubtful[0]!r}, in which day and month could be either way round. "
-        f"Say which with {' or '.join(f'--dates {name}' for name in valid)}."
+        f"holds {doubtful[0]!r}, in which day and month could be either way round.",
+        *(Remedy(f"For {ORDERS[name]}, add {{}}.", "dates", name) for name in valid),
     )
 
 

@@ -21,12 +21,13 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from pyarrow import csv as arrow_csv
 
-from tansig.errors import InputError
+from tansig.errors import InputError, Message, Remedy
 from tansig.io.cells import TEXT, Cells, ReadOptions, check_width, in_threads
-from tansig.io.layout import FOOTNOTE, HEAD_ROWS, arrange, find_header
+from tansig.io.layout import FOOTNOTE, HEAD_ROWS, HEADER_ROW, SEPARATOR, arrange, find_header
 
 MAX_BYTES = 4 * 2**30
 BLOCK_BYTES = 2**21
+_ENCODING = Remedy("Name its encoding with {}.", "encoding")
 _WINDOW = 2**16
 _UNICODE = ["ascii", "utf_8", "utf_16", "utf_16_le", "utf_16_be", "utf_32"]
 _CODE_PAGES = ["cp1252", "cp1250", "cp1251", "cp932", "gb18030", "cp949", "big5"]
@@ -60,7 +61,7 @@ def read_delimited(path: Path, options: ReadOptions, usual_encoding: str | None 
         ends = pa.array([0, len(data)], "int64").buffers()[1]
         pa.Array.from_buffers(TEXT, 1, [None, ends, pa.py_buffer(data)]).validate(full=True)
     except (UnicodeError, LookupError, pa.ArrowInvalid) as error:
-        raise InputError(f"Not all of it is {encoding} text. Name its encoding with --encoding.") from error
+        raise InputError(f"Not all of it is {encoding} text.", _ENCODING) from error
     data = data.removeprefix("\ufeff".encode()).replace(b"\0", b"")
 
     separator = options.separator or _separator(data, spaces=bool({".txt", ".dat"} & set(path.suffixes)))
@@ -75,7 +76,9 @@ def read_delimited(path: Path, options: ReadOptions, usual_encoding: str | None 
     cells = _parse(data, separator, options.header_row)
     cells.separator, cells.encoding = separator, encoding if encoding in _CODE_PAGES else options.encoding
     if encoding in _CODE_PAGES and not options.encoding:
-        cells.notes.append(f"Read the text as {encoding}. If letters look wrong, name the right --encoding.")
+        cells.notes.append(
+            Message(f"Read the text as {encoding}.", Remedy("If letters look wrong, set {}.", "encoding"))
+        )
     return cells
 
 
@@ -106,9 +109,7 @@ def _encoding(data: bytes, usual: str) -> str:
     window, candidates = data[start : end + (end - start) % 2], [*_UNICODE, *_CODE_PAGES, usual]
     guesses = charset_normalizer.from_bytes(window, cp_isolation=candidates, threshold=math.inf)
     if (best := guesses.best()) is None:
-        raise InputError(
-            "It is not a table of a known kind. If it is text, name its encoding with --encoding."
-        )
+        raise InputError("It is not a table of a known kind.", _ENCODING)
     # Valid UTF-8 is no accident, however odd its text. Code pages share most letters, and often tie.
     if best.encoding not in _UNICODE:
         for name, tolerance in (("utf_8", math.inf), (usual, best.chaos)):
@@ -123,7 +124,7 @@ def _separator(data: bytes, spaces: bool) -> str:
     try:
         dialect = clevercsv.Detector().detect(head, delimiters=[",", *rivals]) if rivals else None
     except clevercsv.Error as error:
-        raise InputError(f"Its separator is unclear ({error}). Name it with --separator.") from error
+        raise InputError(f"Its separator is unclear ({error}).", SEPARATOR) from error
     return (dialect and dialect.delimiter) or ","
 
 
@@ -237,6 +238,7 @@ def _split(body: pa.Buffer, separator: str, width: int, multiline: bool) -> list
 def _ragged(text: str, fields: int, expected: int) -> InputError:
     cause = "the file cut short" if fields < expected else "there a separator in an unquoted value"
     return InputError(
-        f"The row {text[:60]!r} has {fields} fields where {expected} were expected. Is {cause}? "
-        "If the layout was misjudged, give --separator or --header-row."
+        f"The row {text[:60]!r} has {fields} fields where {expected} were expected. Is {cause}?",
+        SEPARATOR,
+        HEADER_ROW,
     )

@@ -9,10 +9,10 @@ import pyarrow.compute as pc
 from tansig.data.encoding import Encoding
 from tansig.errors import InputError
 from tansig.io.column_types import Format, as_text
+from tansig.io.dates import ORDERS
 from tansig.io.reading import Reading
 
 HEADINGS = ("Column", "Read as", "Gaps", "Distinct", "Values", "Remarks")
-_ORDERS = {"dmy": "day first", "mdy": "month first", "ymd": "year first"}
 
 
 def describe(reading: Reading) -> Iterator[tuple[str, ...]]:
@@ -44,7 +44,7 @@ def _remarks(format: Format) -> Iterator[str]:
     if format.percent:
         yield "percentages, as fractions"
     if format.order:
-        yield _ORDERS[format.order]
+        yield ORDERS[format.order]
     if format.labels:
         yield "SPSS labels"
 

@@ -11,11 +11,13 @@ import pyarrow.compute as pc
 
 from tansig.data.names import tidy
 from tansig.data.values import GAP_WORDS
-from tansig.errors import InputError
+from tansig.errors import InputError, Message, Remedy
 from tansig.io.cells import TEXT, Cells, check_width
 from tansig.io.column_types import Hints, interpret
 
 HEAD_ROWS = 60
+HEADER_ROW = Remedy("Name the header's row with {}.", "header_row")
+SEPARATOR = Remedy("Name the separator with {}.", "separator")
 _FIGURE = re.compile(r"[\W_]*\d[\d\W]*([eT][-+]?\d[\d\W]*Z?)?")
 _TOTAL = re.compile(r"((grand|overall) )?(totals?|totale?|totaal|sum|summe|gesamt)\b.*", re.IGNORECASE)
 # Such as "Source: sales", "* provisional", "End of report" or "(800 rows)".
@@ -55,10 +57,7 @@ def find_header(head: Sequence[Sequence[str]], header_row: int | None) -> tuple[
     if best is not None:
         return rows[best], best + 1
     if wide[0] and words(wide[0] - 1) and not rows[wide[0] - 1][0].startswith("#"):
-        raise InputError(
-            f"Row {wide[0]} has too few names for the rows below it. "
-            "Give --separator, or --header-row with the row of the names."
-        )
+        raise InputError(f"Row {wide[0]} has too few names for the rows below it.", SEPARATOR, HEADER_ROW)
     return [], wide[0]
 
 
@@ -67,7 +66,9 @@ def arrange(names: Sequence[str], columns: Sequence[pa.Array], skipped: int = 0)
     check_width(len(columns))
     cells = Cells({}, notes=[f"Lines skipped above the table: {skipped}."] if skipped else [])
     if not names:
-        cells.notes.append("Found no header, so the columns are called x1, x2 and so on (see --header-row).")
+        cells.notes.append(
+            Message("Found no header, so the columns are called x1, x2 and so on.", HEADER_ROW)
+        )
     for at, column in enumerate(columns):
         name = tidy(re.sub(r"^'(?=[-=+@])", "", names[at])) if at < len(names) else ""
         if name or _filled(column).true_count:

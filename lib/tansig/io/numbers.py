@@ -7,8 +7,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from tansig.data.values import GAP_WORDS
-from tansig.errors import InputError
-from tansig.io.cells import TEXT, blank, first, matches, raw_bytes, sample
+from tansig.errors import InputError, Remedy
+from tansig.io.cells import AS_TEXT, TEXT, blank, first, matches, raw_bytes, sample
 
 _SPACES = " \N{NO-BREAK SPACE}\N{NARROW NO-BREAK SPACE}\N{THIN SPACE}"
 _GROUPERS = _SPACES + "'\N{RIGHT SINGLE QUOTATION MARK}"
@@ -109,9 +109,7 @@ def parse_numbers(text: pa.Array, decimal: str | None, fallback: str | None) -> 
         fallback = "."
     mark = _decimal_mark(text, decimal, fallback)
     if len(symbols := occur(_SYMBOLS)) > 1:
-        raise InputError(
-            f"mixes amounts in {' and '.join(symbols)}. Convert them, or keep it as text with --text."
-        )
+        raise InputError(f"mixes amounts in {' and '.join(symbols)}. Convert them to one.", AS_TEXT)
     digits = pc.utf8_trim(text, _AFFIXES)
     for grouper in occur(_GROUPERS + OTHER_MARK[mark]):
         digits = pc.replace_substring(digits, grouper, "")
@@ -139,15 +137,15 @@ def _decimal_mark(text: pa.Array, decimal: str | None, fallback: str | None) -> 
 
     if decimal:
         if (wrong := misfits(decimal)).true_count:
-            raise InputError(f"holds {first(text, wrong)}, which does not fit --decimal '{decimal}'.")
+            raise InputError(f"holds {first(text, wrong)}, unfit for the decimal mark '{decimal}'.")
         return decimal
     possible = [
         m for m in OTHER_MARK if not misfits(m, sample(text)).true_count and not misfits(m).true_count
     ]
     if not possible:
         raise InputError(
-            f"mixes decimal marks, as in {first(text, misfits(','))} and {first(text, misfits('.'))}. "
-            "Use one, or keep it as text with --text."
+            f"mixes decimal marks, as in {first(text, misfits(','))} and {first(text, misfits('.'))}. Use one.",
+            AS_TEXT,
         )
     if len(possible) == 1:
         return possible[0]
@@ -156,6 +154,7 @@ def _decimal_mark(text: pa.Array, decimal: str | None, fallback: str | None) -> 
     example = first(text, matches(text, ".*[.,].*"))
     mark = "," if "," in example else "."
     raise Ambiguous(
-        f"holds {example}, where '{mark}' may mark decimals or thousands. "
-        f"Say which with --decimal '{mark}' (decimals) or --decimal '{OTHER_MARK[mark]}' (thousands)."
+        f"holds {example}, where '{mark}' may mark decimals or thousands.",
+        Remedy("For decimals, add {}.", "decimal", mark),
+        Remedy("For thousands, add {}.", "decimal", OTHER_MARK[mark]),
     )

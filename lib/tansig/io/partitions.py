@@ -13,7 +13,7 @@ import pyarrow as pa
 from pyarrow import parquet
 
 from tansig.errors import InputError
-from tansig.io.cells import parsing
+from tansig.io.cells import naming, parsing
 
 SUFFIXES = (".parquet", ".pq", ".parq")
 LARGE_CELLS = 12_000_000  # Above this, `train`, `predict` and `inspect` never hold the whole table.
@@ -66,10 +66,8 @@ class Pieces:
     @classmethod
     def open(cls, path: Path, for_cluster: bool = False) -> "Pieces":
         """Like `of`, but a refusal names the path."""
-        try:
+        with naming(path):
             return cls.of(path, for_cluster)
-        except InputError as error:
-            raise InputError(f"{path.name}: {error}") from error
 
     @classmethod
     def of(cls, path: Path, for_cluster: bool = False) -> "Pieces":

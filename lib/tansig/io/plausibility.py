@@ -6,7 +6,8 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from tansig.errors import InputError
+from tansig.errors import InputError, Remedy
+from tansig.io.cells import if_gap
 from tansig.io.column_types import Format, code_values
 
 _NINES = [10.0**digits - less for digits in range(2, 11) for less in (1, 2, 3, 0.1, 0.01)]
@@ -23,7 +24,7 @@ def check_numbers(values: pa.Array, accepted: Sequence[str], trained: Format | N
         return
     ends = np.array([numbers.min(), numbers.max()])
     for end in ends[np.isinf(ends)]:
-        raise InputError(f"holds an infinite value. Correct it or, if it marks a gap, add --missing {end}.")
+        raise InputError("holds an infinite value.", if_gap(str(end)))
     for code in ends[np.isin(ends, _CODES) & ~np.isin(ends, code_values(accepted))]:
         count = np.count_nonzero(numbers == code)
         rest = numbers[~np.isin(numbers, _CODES[np.abs(_CODES) >= abs(code) * 0.9])]
@@ -35,8 +36,8 @@ def check_numbers(values: pa.Array, accepted: Sequence[str], trained: Format | N
             continue
         if max(low - code, code - high) > high - low or (code <= -99 and low >= 0):
             raise InputError(
-                f"holds {code:.12g} in {count:,} of its rows, far outside its usual {low:g} to {high:g}. "
-                + _ways_out(f"{code:.12g}")
+                f"holds {code:.12g} in {count:,} of its rows, far outside its usual {low:g} to {high:g}.",
+                *_gap_or_real(f"{code:.12g}"),
             )
 
 
@@ -46,11 +47,11 @@ def check_dates(values: pa.Array, accepted: Sequence[str]) -> None:
         if end and (code := end.date().isoformat()) in _DATE_CODES and code not in accepted:
             rest = values.filter(pc.not_equal(values, end))
             if not pc.any(pc.less(pc.abs(pc.subtract(pc.year(rest), end.year)), 10)).as_py():
-                raise InputError(f"holds {code}, far from any other date. {_ways_out(code)}")
+                raise InputError(f"holds {code}, far from any other date.", *_gap_or_real(code))
 
 
-def _ways_out(code: str) -> str:
-    return f"If that marks a gap, add --missing {code}; if it is real, add --not-missing {code}."
+def _gap_or_real(code: str) -> tuple[Remedy, Remedy]:
+    return if_gap(code), Remedy("If it is real, add {}.", "not_missing", code)
 
 
 def check_percent(values: pa.Array, now: Format, trained: Format, typed: bool) -> None:

@@ -19,8 +19,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from tansig.data.names import find_columns, match_columns, tidy
-from tansig.errors import InputError
-from tansig.io.cells import TEXT, Cells, ReadOptions, in_threads, matches
+from tansig.errors import InputError, Message
+from tansig.io.cells import TEXT, Cells, ReadOptions, in_threads, matches, naming
 from tansig.io.column_types import Format, Hints, interpret, labelled
 from tansig.io.conventions import Conventions
 from tansig.io.database import local_path
@@ -61,7 +61,7 @@ def read_table(
     samples: whether a MAT-file's samples are "rows" or "columns".
     like: a fitted model. The file is then read as its training file was, and needs only its columns.
 
-    An ambiguous file raises `InputError`. The message names options as the commands spell them.
+    An ambiguous file raises `InputError`. The message names the argument that settles it.
     """
     options = ReadOptions(
         sheet=sheet,
@@ -89,7 +89,7 @@ class Reading:
     cells: Cells
     values: dict[str, pa.Array] = field(default_factory=dict)
     formats: dict[str, Format] = field(default_factory=dict)
-    doubts: dict[str, str] = field(default_factory=dict)
+    doubts: dict[str, Message] = field(default_factory=dict)
 
     def frame(self) -> pd.DataFrame:
         """The table, unless a column is in doubt."""
@@ -97,10 +97,10 @@ class Reading:
         return self.settled()
 
     def check(self) -> None:
-        for name, doubt in self.doubts.items():
+        for doubt in self.doubts.values():
             others = len(self.doubts) - 1
-            more = f" (Other columns in doubt: {others}; tansig inspect lists them.)" if others else ""
-            raise InputError(f"{self.path.name}: Column {name!r} {doubt}{more}")
+            more = f" (Other columns in doubt: {others}.)" if others else ""
+            raise InputError(f"{self.path.name}: {doubt.cause}{more}", *doubt.remedies)
 
     def settled(self) -> pd.DataFrame:
         """The columns that are not in doubt."""
@@ -144,7 +144,7 @@ def open_table(
     The columns that are `needed`, or those of `like`, choose among a workbook's sheets.
     """
     path = Path(path)
-    try:
+    with naming(path):
         samples = options.samples or (like and like.samples) or None
         if rows is None:
             encoding, needed = (like.encoding, list(like.formats)) if like else (None, needed)
@@ -157,8 +157,6 @@ def open_table(
         dropped = set(find_columns(drop, cells.columns))
         chosen = [name for name in find_columns(only, cells.columns) or cells.columns if name not in dropped]
         understand(reading, like.find(chosen) if like else dict(zip(chosen, chosen, strict=True)), like)
-    except InputError as error:
-        raise InputError(f"{path.name}: {error}") from error
     return reading
 
 
@@ -194,7 +192,7 @@ def understand(reading: Reading, sources: dict[str, str], like: Conventions | No
                 decimal = _agreed(marks)
             result = read(name, decimal, _agreed([*orders, order]))
         if isinstance(result, InputError):
-            reading.doubts[name] = str(result)
+            reading.doubts[name] = Message(f"Column {name!r} {result.cause}", *result.remedies)
         else:
             reading.values[name], reading.formats[name] = result
 

@@ -12,13 +12,14 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from tansig.data.names import find_column, find_columns, tidy
-from tansig.errors import InputError
+from tansig.errors import InputError, Message, Remedy
 from tansig.io.cells import TEXT, Cells, ReadOptions, blank, check_width, parsing
 from tansig.io.dates import TIMESTAMP
 from tansig.io.layout import HEAD_ROWS, arrange, find_header
 from tansig.io.partitions import Pieces, is_parquet
 
 WORKBOOKS = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
+EITHER_WAY = [Remedy(f"If samples are {way}, add {{}}.", "samples", way) for way in ("rows", "columns")]
 
 
 def read_cells(
@@ -29,7 +30,7 @@ def read_cells(
         path.open("rb").close()  # A missing or locked file is an OSError, whatever the format.
     suffix = ".parquet" if is_parquet(path) else path.suffix.lower()
     if options.sheet is not None and suffix not in (*WORKBOOKS, ".mat"):
-        raise InputError("It has no sheets, so --sheet does not apply.")
+        raise InputError("It has no sheets.", Remedy("Leave out {}.", "sheet"))
     if suffix in WORKBOOKS:
         return _read_workbook(path, options, needed)
     if suffix == ".parquet":
@@ -106,7 +107,12 @@ def _read_workbook(path: Path, options: ReadOptions, needed: Sequence[str]) -> C
     columns = [_sheet_column(column) for column in zip(*rows[start:], strict=True)]
     cells = arrange(header, columns, sum(any(row) for row in head[: start - bool(header)]))
     if options.sheet is None and len(names) > 1:
-        cells.notes.append(f"Read the sheet {sheet.name!r}. Choose with --sheet among: {', '.join(names)}.")
+        cells.notes.append(
+            Message(
+                f"Read the sheet {sheet.name!r}, of {', '.join(names)}.",
+                Remedy("Choose another with {}.", "sheet"),
+            )
+        )
     return cells
 
 
@@ -182,7 +188,9 @@ def _sample_count(matrices: dict[str, np.ndarray], samples: str | None) -> int:
     listed = ", ".join(f"{name} ({m.shape[0]} by {m.shape[1]})" for name, m in matrices.items())
     shared = set.intersection(*map(set, shapes))
     if not shared:
-        raise InputError(f"Its matrices differ in length: {listed}. Choose some with --sheet A,B.")
+        raise InputError(
+            f"Its matrices differ in length: {listed}.", Remedy("Choose some with {}.", "sheet", "A,B")
+        )
     rows, columns = max(shapes, key=min)
     if samples and (count := rows if samples == "rows" else columns) in shared:
         return count
@@ -190,4 +198,4 @@ def _sample_count(matrices: dict[str, np.ndarray], samples: str | None) -> int:
         return shared.pop()
     if rows > columns or rows == columns == 1:
         return rows
-    raise InputError(f"Samples may run either way in {listed}. Say --samples rows or --samples columns.")
+    raise InputError(f"Samples may run either way in {listed}.", *EITHER_WAY)

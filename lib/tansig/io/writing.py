@@ -9,7 +9,7 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from tansig.errors import InputError, check_choice
+from tansig.errors import InputError, Remedy, check_choice
 from tansig.files import replacing
 from tansig.io.cells import TEXT, matches, raw_bytes
 from tansig.io.column_types import as_text
@@ -20,18 +20,19 @@ from tansig.io.partitions import is_parquet
 SEPARATORS = {".csv": ",", ".tsv": "\t"}
 SUFFIXES = (*SEPARATORS, ".xlsx", ".parquet")
 _SHEET_ROWS, _CELL_CHARACTERS = 1_048_575, 32_767
+_ANOTHER = Remedy("Name another file with {}.", "out")
 _BATCH_ROWS = 65_536
 
 
 def check_not_input(out: Path, inputs: Iterable[Path]) -> None:
     """Refuse to write over a file that is being read, under whatever name or link."""
     if out.is_dir():
-        raise InputError(f"{out} is a folder. Name a file with --out.")
+        raise InputError(f"{out} is a folder.", _ANOTHER)
     for source in inputs:
         if source.is_dir() and source.resolve() in out.resolve().parents and is_parquet(out):
-            raise InputError(f"{out} would become part of the input {source}. Choose another --out.")
+            raise InputError(f"{out} would become part of the input {source}.", _ANOTHER)
         if out.exists() and source.exists() and out.samefile(source):
-            raise InputError(f"Writing {out} would overwrite the input {source}. Choose another --out.")
+            raise InputError(f"Writing {out} would overwrite the input {source}.", _ANOTHER)
 
 
 def check_suffix(path: Path) -> str:

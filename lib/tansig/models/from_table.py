@@ -11,7 +11,7 @@ import pandas as pd
 
 from tansig.data.splitting import Split
 from tansig.data.task import Problem
-from tansig.errors import InputError
+from tansig.errors import InputError, Remedy
 from tansig.io.conventions import attach
 from tansig.io.reading import Reading
 from tansig.models.assessment import Outputs, gains, metrics
@@ -108,7 +108,11 @@ def new_model(task: str, balance: bool, **settings: Any) -> FitNet | PatternNet:
     settings.setdefault("test_fraction", TEST_FRACTION)
     if balance:
         if task != "classification":
-            raise InputError("--balance weights classes, but this is a regression. See --task and --weights.")
+            raise InputError(
+                "Only classes can be balanced, and this is a regression.",
+                Remedy("For classes, add {}.", "task", "classification"),
+                Remedy("To weight rows, use {}.", "weights"),
+            )
         settings["class_weight"] = "balanced"
     return (PatternNet if task == "classification" else FitNet)(**settings)
 

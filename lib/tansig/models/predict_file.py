@@ -13,13 +13,16 @@ import pyarrow as pa
 
 from tansig.data.names import find_columns, match_columns, some_names
 from tansig.data.values import level_key
-from tansig.errors import InputError
+from tansig.errors import InputError, Remedy
 from tansig.io.cells import TEXT, ReadOptions
 from tansig.io.column_types import Format, Hints, interpret, labelled
 from tansig.io.conventions import Conventions
 from tansig.io.reading import Reading, open_table, to_series
+from tansig.io.sources import EITHER_WAY
 from tansig.models.fitted import Fitted
 from tansig.models.formats.model_file import load_fitted
+
+_CHOOSE = Remedy("Name its inputs in order with {}.", "inputs"), Remedy("Leave others out with {}.", "drop")
 
 
 @dataclass(frozen=True)
@@ -75,11 +78,13 @@ def scorer(
 
         model: Fitted = load_matlab(model_path, net)
     elif net:
-        raise InputError("--net chooses among the networks of a .mat file, but the model is not one.")
+        raise InputError("Only a .mat file has networks to choose among.", Remedy("Leave out {}.", "net"))
     else:
         model = load_fitted(model_path)
     if model.encoding_.named and (inputs or drop):
-        raise InputError("This model finds its columns by name, so --inputs and --drop do not apply.")
+        raise InputError(
+            "This model finds its columns by name.", Remedy("Leave out {}.", "inputs" if inputs else "drop")
+        )
     return partial(_score, model, path, options, inputs, drop)
 
 
@@ -103,7 +108,7 @@ def _score_by_position(model: Fitted, reading: Reading, table: pd.DataFrame) -> 
     usable = np.ones(len(table), bool)
     for name, column in zip(table.columns, model.encoding_.columns, strict=True):
         if column.kind == "number" and reading.formats[name].kind in ("text", "date"):
-            raise InputError(f"The model takes a number where column {name!r} is. See --inputs and --drop.")
+            raise InputError(f"The model takes a number where column {name!r} is.", *_CHOOSE)
         if column.kind == "number" and column.fill is None:
             usable &= table[name].notna().to_numpy()
     if not usable.any():
@@ -132,11 +137,10 @@ def _by_position(
         counts.append(len(reading.formats) + len(reading.doubts))
         if counts[-1] == width:
             if either_way and len(reading.cells) == width > 1:
-                raise InputError(f"{path.name} is square. Say --samples rows or --samples columns.")
+                raise InputError(f"{path.name} is square.", *EITHER_WAY)
             return reading, reading.frame()
     raise InputError(
-        f"The model takes {width} columns, by position, but {path.name} gives {min(counts)}. "
-        "Name them in order with --inputs, or leave others out with --drop."
+        f"The model takes {width} columns, by position, but {path.name} gives {min(counts)}.", *_CHOOSE
     )
 
 
