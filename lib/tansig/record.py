@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from tansig import deferred
 from tansig.algorithms.protocols import Stop, Vector
 
 if TYPE_CHECKING:
@@ -65,9 +66,7 @@ class Record:
         )
 
     def _repr_html_(self) -> str:
-        from tansig.interactive.cards import record_card
-
-        return record_card(self)
+        return deferred.record_card(self)
 
     def __repr__(self) -> str:
         return (
