@@ -11,7 +11,9 @@ from sklearn.neural_network import MLPClassifier, MLPRegressor
 from sklearn.pipeline import Pipeline, make_pipeline
 from sklearn.preprocessing import OneHotEncoder, StandardScaler
 
-from speed.tables import HELD_OUT, TUNING, Table, load
+from speed.tables import MEDIUM_HELD_OUT as HELD_OUT
+from speed.tables import MEDIUM_TUNING as TUNING
+from speed.tables import Table, load
 from tansig import FitNet, PatternNet
 from tansig.data.splitting import split_rows
 
