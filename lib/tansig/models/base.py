@@ -11,6 +11,7 @@ from sklearn import get_config
 from sklearn.exceptions import NotFittedError
 from sklearn.utils import Tags
 
+from tansig import deferred
 from tansig.data.encoding import Encoding
 from tansig.data.inputs import Column
 from tansig.data.splitting import Split
@@ -48,9 +49,7 @@ class Model(Fitted, Parameters):
         if y is None:
             raise InputError(f"{type(self).__name__} requires y to be passed, but the target y is None.")
         if on_dask(X):
-            from tansig.cluster.frames import fit_frame
-
-            fit_frame(self, X, y, sample_weight, groups)
+            deferred.fit_frame(self, X, y, sample_weight, groups)
         else:
             table = self._table(X) if self._warm else Table(X)
             self.fit_examples(Examples.of(table, self._read(y), sample_weight, groups))
@@ -159,17 +158,13 @@ class Model(Fitted, Parameters):
 
     def plot(self, kind: str = "performance", X: Any = None, y: Any = None, **options: Any) -> Any:
         """A figure of the training or, given X and y, of the predictions."""
-        from tansig.plots.by_name import plot_model
-
         self._check_fitted()
-        return plot_model(self, kind, X, y, **options)
+        return deferred.plot_model(self, kind, X, y, **options)
 
     def _repr_mimebundle_(self, **options: Any) -> dict[str, str]:
         if not hasattr(self, "weights_") or get_config()["display"] == "text":
             return super()._repr_mimebundle_(**options)
-        from tansig.interactive.cards import model_card
-
-        return {"text/plain": repr(self), "text/html": model_card(self)}
+        return {"text/plain": repr(self), "text/html": deferred.model_card(self)}
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
@@ -181,9 +176,7 @@ class Model(Fitted, Parameters):
         return self.warm_start and hasattr(self, "weights_")
 
     def _lazily(self, method: str, X: Any) -> Any:
-        from tansig.cluster.frames import predict_frame
-
-        return predict_frame(self, method, X)
+        return deferred.predict_frame(self, method, X)
 
     def _read(self, y: Any) -> TargetValues:
         raise NotImplementedError

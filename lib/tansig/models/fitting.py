@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 from sklearn.exceptions import ConvergenceWarning
 
+from tansig import deferred
 from tansig.algorithms import Stop, check_algorithm
 from tansig.errors import DataWarning, InputError
 from tansig.models.preparation import Prepared
@@ -41,9 +42,7 @@ def run_restarts(
     assert objective is not None
     limits = {name: settings[name] for name in _PASSED_ON if settings[name] is not None}
     if verbose := settings.get("verbose"):
-        from tansig.interactive import TrainingWindow
-
-        limits["callback"] = TrainingWindow(algorithm, **limits)
+        limits["callback"] = deferred.TrainingWindow(algorithm, **limits)
 
     records: list[Record] = []
     interrupted = False
