@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike
 from tansig.algorithms import Step, Stop, check_algorithm
 from tansig.algorithms.algorithm import Rule
 from tansig.algorithms.counting import Counted
-from tansig.algorithms.options import NonNegative, Range, checked
+from tansig.algorithms.options import Momentum, NonNegative, Range, checked
 from tansig.algorithms.protocols import Differentiable, Evaluable, Vector
 from tansig.errors import InputError
 from tansig.record import Record
@@ -35,6 +35,7 @@ def train(
     goal: float = 0.0,
     min_grad: float | None = None,
     max_fail: float = 6,
+    min_gain: float = 0.0,
     time: float = inf,
     validation: Evaluable | None = None,
     test: Evaluable | None = None,
@@ -47,7 +48,8 @@ def train(
 
     Training stops when the error reaches `goal`, the `epochs` or the `time` in seconds run out, the
     gradient's norm reaches `min_grad` (None: the algorithm's default), or the validation error has been
-    above its best `max_fail` times since that best (0: validation is only recorded).
+    above its best `max_fail` times since that best (0: validation is only recorded). A new best
+    resets that count only once the error has fallen by the share `min_gain` since the last reset.
 
     The weights returned are those of the best validation epoch, or else the last. With
     `obey_validation=False` training goes on, but returns the weights that obeying would have.
@@ -56,6 +58,7 @@ def train(
     chosen = check_algorithm(algorithm, options)
     epochs, max_fail = checked("epochs", epochs, Budget), checked("max_fail", max_fail, Budget)
     goal, time = checked("goal", goal, Goal), checked("time", time, NonNegative)
+    min_gain = checked("min_gain", min_gain, Momentum)
     least_gradient = checked("min_grad", chosen.min_grad if min_grad is None else min_grad, NonNegative)
     start = _starting_weights(w0)
     chosen.check_objective(objective)
@@ -75,7 +78,7 @@ def train(
             return Stop.MIN_GRAD
         return Stop.VALIDATION if obey_validation and log.overfitted else None
 
-    counted, log = Counted(objective), _Log(start, validation, test, max_fail)
+    counted, log = Counted(objective), _Log(start, validation, test, max_fail, min_gain)
     seconds, stop = 0.0, None
     with serial_blas, np.errstate(all="ignore"):
         steps = iter(chosen(counted, start.copy(), **(options or {})))
@@ -115,12 +118,18 @@ class _Log:
     """The rows so far, and each epoch whose weights might be returned, as (epoch, weights)."""
 
     def __init__(
-        self, start: Vector, validation: Evaluable | None, test: Evaluable | None, max_fail: float
+        self,
+        start: Vector,
+        validation: Evaluable | None,
+        test: Evaluable | None,
+        max_fail: float,
+        min_gain: float,
     ) -> None:
         for name, watched in (("validation", validation), ("test", test)):
             if watched is not None and not hasattr(watched, "value"):
                 raise InputError(f"{name} must be an objective with value(), not a {type(watched).__name__}.")
         self.validation, self.test, self.max_fail = validation, test, max_fail
+        self.min_gain, self.to_beat = min_gain, inf
         self.validating = validation is not None and max_fail > 0
         self.rows: list[Row] = []
         self.last = self.lowest = self.validated = (0, start)
@@ -140,10 +149,12 @@ class _Log:
             vperf = nan if self.validation is None else float(self.validation.value(weights))
             tperf = nan if self.test is None else float(self.test.value(weights))
         improved = vperf < self.best_vperf
-        if improved:
-            self.best_vperf, self.val_fail = vperf, 0
+        if vperf < self.to_beat:
+            self.to_beat, self.val_fail = vperf - self.min_gain * abs(vperf), 0
         elif self.validating and vperf != self.best_vperf:
             self.val_fail += 1
+        if improved:
+            self.best_vperf = vperf
         row = {
             "epoch": epoch,
             "seconds": seconds,

@@ -4,11 +4,11 @@ from dataclasses import dataclass
 from typing import NamedTuple, Protocol
 
 import numpy as np
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, DTypeLike
 
 from tansig.errors import InputError
 from tansig.network.compiling import Array, aligned_zeros, kernel, loop
-from tansig.network.products import ROW_STEP
+from tansig.network.products import ROW_STEP_BYTES
 from tansig.threads import in_order
 
 BLOCK_ROWS = 128
@@ -77,6 +77,13 @@ class ColumnOrder:
         first[0] += self.usual @ first[self.n_dense :]
         return folded
 
+    def restore(self, folded: Array, units: int) -> None:
+        """Undo `fold`, in place."""
+        if len(self.usual):
+            first = folded[: len(self.order) * units].reshape(-1, units)
+            first[0] -= self.usual @ first[self.n_dense :]
+            first[self.order] = first.copy()
+
     def unfold(self, gradient: Array, units: int) -> None:
         """Turn the gradient by folded weights into the gradient by the weights, in place."""
         if len(self.usual):
@@ -91,12 +98,14 @@ class ColumnOrder:
             first[self.order[self.n_dense :]] += self.usual[:, None, None] * first[0]
 
 
-def pack(X: Rows, columns: ColumnOrder, targets: Array, weights: Array | None) -> Blocks:
+def pack(
+    X: Rows, columns: ColumnOrder, targets: Array, weights: Array | None, dtype: DTypeLike = np.float64
+) -> Blocks:
     """Read X once, a chunk at a time."""
     n_rows = X.shape[0]
-    count, size = block_shape(n_rows)
-    dense = aligned_zeros(count, columns.n_dense, size)
-    blocked_targets = aligned_zeros(count, targets.shape[1], size)
+    count, size = block_shape(n_rows, dtype)
+    dense = aligned_zeros(count, columns.n_dense, size, dtype=dtype)
+    blocked_targets = aligned_zeros(count, targets.shape[1], size, dtype=dtype)
     starts = np.zeros(count * size + 1, dtype=np.int64)
 
     def pack_chunk(start: int) -> tuple[Array, Array]:
@@ -114,9 +123,11 @@ def pack(X: Rows, columns: ColumnOrder, targets: Array, weights: Array | None) -
     entry_columns, entry_values = map(np.concatenate, zip(*entries, strict=True))
     if len(entry_values):  # Otherwise its zeros stay untouched, and take no memory.
         starts.cumsum(out=starts)
-    blocked_weights = np.zeros((0 if weights is None else count, size))
+    blocked_weights = np.zeros((0 if weights is None else count, size), dtype)
     blocked_weights.reshape(-1)[:n_rows] = 1 if weights is None else weights
-    return Blocks(dense, starts, entry_columns, entry_values, blocked_targets, blocked_weights)
+    return Blocks(
+        dense, starts, entry_columns, entry_values.astype(dtype, copy=False), blocked_targets, blocked_weights
+    )
 
 
 def take(blocks: Blocks, rows: Array) -> Blocks:
@@ -130,8 +141,9 @@ def as_matrix(values: ArrayLike) -> Array:
     return matrix if matrix.flags.behaved else matrix.copy()
 
 
-def block_shape(n_rows: int) -> tuple[int, int]:
-    size = min(BLOCK_ROWS, -(-n_rows // ROW_STEP) * ROW_STEP)
+def block_shape(n_rows: int, dtype: DTypeLike = np.float64) -> tuple[int, int]:
+    step = ROW_STEP_BYTES // np.dtype(dtype).itemsize
+    size = min(BLOCK_ROWS, -(-n_rows // step) * step)
     return -(-n_rows // size), size
 
 

@@ -7,9 +7,10 @@ from typing import Any
 
 import numpy as np
 from filelock import FileLock
-from numba import njit
+from numba import njit, types
 from numba.core.runtime import rtsys
-from numpy.typing import NDArray
+from numba.extending import overload
+from numpy.typing import DTypeLike, NDArray
 
 Array = NDArray[Any]
 
@@ -26,6 +27,21 @@ loop: Callable[[Any], Any] = njit(**_INNER)
 
 summing_loop: Callable[[Any], Any] = njit(**_SUMMING)
 """The same, with leave to regroup its sums across vector lanes."""
+
+
+def by_precision(
+    double: Callable[[float], float], single: Callable[[float], float]
+) -> Callable[[float], float]:
+    """A function for compiled code that is `double` on a float64 and `single` on a float32."""
+
+    def either(x: float) -> float:
+        return double(x)
+
+    @overload(either, jit_options=_OPTIONS, strict=False)
+    def choose(x: types.Float) -> Callable[[float], float]:
+        return single if x == types.float32 else double
+
+    return either
 
 
 def kernel(function: Callable[..., Any]) -> Callable[..., Any]:
@@ -54,9 +70,9 @@ def kernel(function: Callable[..., Any]) -> Callable[..., Any]:
     return dispatcher
 
 
-def aligned_zeros(*shape: int) -> Array:
+def aligned_zeros(*shape: int, dtype: DTypeLike = np.float64) -> Array:
     """Zeros that start on a cache line, so that no vector load straddles two."""
     size = int(np.prod(shape))
-    memory = np.zeros(size + 8)
-    skip = -memory.ctypes.data % 64 // 8
+    memory = np.zeros(size + 16, dtype)
+    skip = -memory.ctypes.data % 64 // memory.itemsize
     return memory[skip : skip + size].reshape(shape)

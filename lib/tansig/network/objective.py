@@ -12,6 +12,7 @@ from numpy.typing import ArrayLike, DTypeLike
 
 from tansig.errors import InputError, check_choice
 from tansig.network import curvature, passes
+from tansig.network.adam_steps import adam_steps
 from tansig.network.blocks import Blocks, ColumnOrder, Rows, pack, take
 from tansig.network.compiling import Array
 from tansig.network.layers import Network
@@ -25,7 +26,6 @@ Span = tuple[int, int]
 
 _WORK_FOR_TWO = 2_000_000  # Rows x weights that repay a second thread.
 _KEPT_BLOCKS = 16  # In a span of the curvature, whose signals all stay in memory.
-_NO_GRADIENT = np.empty(0)
 
 
 class Objective:
@@ -34,6 +34,8 @@ class Objective:
     With N = rows x outputs, mse is sum(weight e^2) / N and crossentropy is -sum(weight t log y) / N, where
     a term's weight is its row's times its output's. On logsig outputs, crossentropy also counts
     (1 - t) log(1 - y). A `regularization` of r gives (1 - r) loss + r mean(w^2).
+
+    With `dtype=np.float32` the rows take half the memory and half the time, but there is no curvature.
 
     >>> line = Objective(Network((1, 1), ("purelin",)), [[0], [1]], [[1], [3]])
     >>> line.value([1, 2])
@@ -49,6 +51,7 @@ class Objective:
         sample_weight: ArrayLike | None = None,
         output_weight: ArrayLike | None = None,
         regularization: float = 0.0,
+        dtype: DTypeLike = np.float64,
     ) -> None:
         check_choice("loss", loss, LOSSES)
         if loss == "crossentropy" and network.transfer[-1] not in ("softmax", "logsig"):
@@ -68,9 +71,15 @@ class Objective:
         self._by_output = np.ones(outputs) if by_output is None else by_output.copy()
         by_row = checked_weights("sample_weight", sample_weight, self.n_rows)
         self._columns = ColumnOrder.of(inputs)
-        self._all_rows = pack(inputs, self._columns, targets, by_row)
-        merged, spread = merge(self._all_rows, self.n_rows)
+        self._all_rows = pack(inputs, self._columns, targets, by_row, dtype)
+        merged, spread = self._all_rows, np.zeros(outputs)
+        if self.dtype == np.float64:
+            merged, spread = merge(self._all_rows, self.n_rows)
         self._use(merged, float(spread @ self._by_output) if loss == "mse" else 0.0)
+
+    @property
+    def dtype(self) -> np.dtype:
+        return self._all_rows.dense.dtype
 
     @property
     def n_errors(self) -> int:
@@ -103,9 +112,9 @@ class Objective:
         folded = self._fold(w)
 
         def sums(span: Span) -> Array:
-            out = np.zeros(len(w) + 1)
+            out = np.zeros(len(w) + 1, folded.dtype)
             out[-1], _ = self._sweep(folded, span, out[:-1])
-            return out
+            return out.astype(float, copy=False)
 
         total = reduce(iadd, self._map(sums, self._spans))
         gradient = total[:-1]
@@ -129,6 +138,36 @@ class Objective:
         (_, ahead), (_, behind) = self.value_and_gradient(w + step * v), self.value_and_gradient(w - step * v)
         return (ahead - behind) / (2 * step)
 
+    def batches(self, size: int) -> Array:
+        """Runs of neighbouring rows for `adam_steps`: about `size` rows each, in whole blocks of 128."""
+        count, _, block_rows = self._all_rows.dense.shape
+        cuts = np.linspace(0, count, max(1, count // -(-size // block_rows)) + 1).round().astype(np.int64)
+        return np.column_stack([cuts[:-1], cuts[1:]])
+
+    def adam_steps(
+        self, state: Array, batches: Array, rates: Array, averaging: Array, *constants: float
+    ) -> tuple[float, Array]:
+        """Take a step on each batch, and return the batches' mean value and gradient.
+
+        `state` is updated in place. Its six lines are the weights, their two moments, their running mean,
+        and two of scratch space. The constants are 1 - beta1, 1 - beta2, epsilon and the decay.
+        """
+        blocks, units, share = self._all_rows, self.network.sizes[1], self.regularization
+        rows = np.minimum(batches * blocks.dense.shape[2], self.n_rows) @ (-1, 1)
+        n_errors = rows.sum() * self.network.sizes[-1]
+        factors = (1 - share) * len(batches) / n_errors, 2 * share / state.shape[1]
+        arrays = (np.asarray(values, self.dtype) for values in (rates, averaging, factors + constants))
+        state[4] = 0
+        state[0], state[3] = self._fold(state[0]), self._fold(state[3])
+        total = adam_steps(
+            self.network.plan, blocks, self.loss == "crossentropy", self._by_output, batches, *arrays, state
+        )
+        gradient = state[4].astype(float) / len(batches)
+        self._columns.unfold(gradient, units)
+        for weights in state[0], state[3]:
+            self._columns.restore(weights, units)
+        return (1 - share) * total / n_errors + share * float(np.mean(state[0] ** 2)), gradient
+
     def _use(self, blocks: Blocks, constant: float) -> None:
         self._blocks, self._constant = blocks, constant
         # Spans grow in length as fast as in number, so that many threads and few are both well served.
@@ -138,26 +177,28 @@ class Objective:
         self._map: Callable[..., Iterator[Any]] = map if alone else in_order
 
     def _fold(self, w: Array) -> Array:
-        return self._columns.fold(w, self.network.sizes[1])
+        return self._columns.fold(w, self.network.sizes[1]).astype(self.dtype, copy=False)
 
     def _mean(self, total: float, w: Array) -> float:
         loss, share = float(total + self._constant) / self.n_errors, self.regularization
         return (1 - share) * loss + share * float(np.mean(w * w)) if share else loss
 
     def _sweep(
-        self, w: Array, span: Span, gradient: Array = _NO_GRADIENT, keep: bool = False
+        self, w: Array, span: Span, gradient: Array | None = None, keep: bool = False
     ) -> tuple[float, Array]:
-        cross_entropy = self.loss == "crossentropy"
+        cross_entropy, gradient = self.loss == "crossentropy", w[:0] if gradient is None else gradient
         return passes.sweep(
             self.network.plan, w, self._blocks, span, cross_entropy, self._by_output, gradient, keep
         )
 
     def _curvature(self, weights: ArrayLike, factor: float, exact: bool, dtype: DTypeLike) -> Array:
+        if self.dtype != np.float64:
+            raise InputError("The curvature needs an objective in float64.")
         plan, blocks, w = self.network.plan, self._blocks, self._fold(self.network.check_weights(weights))
         n_sums, cross_entropy = curvature.count_sums(plan, exact), self.loss == "crossentropy"
 
         def pair_sums(span: Span) -> Array:
-            _, kept = self._sweep(w, span, np.zeros(len(w)) if exact else _NO_GRADIENT, keep=True)
+            _, kept = self._sweep(w, span, np.zeros(len(w)) if exact else None, keep=True)
             sums = np.zeros(n_sums, dtype)
             curvature.add_sums(plan, w, blocks, span[0], kept, cross_entropy, self._by_output, exact, sums)
             return sums

@@ -119,7 +119,9 @@ def sweep(
     It adds the gradient to `gradient`, unless that is empty.
     """
     n_dense, size = blocks.dense.shape[1:]
-    kept = np.ones((span[1] - span[0] if keep else 1, 2, plan[-1, FIRST_LINE] + plan[-1, UNITS], size))
+    kept = np.ones(
+        (span[1] - span[0] if keep else 1, 2, plan[-1, FIRST_LINE] + plan[-1, UNITS], size), w.dtype
+    )
     starts, columns, values = blocks.starts, blocks.columns, blocks.values
     first, backward = layer_matrix(plan, np.int64(0), w), backward_matrices(plan, w)
     total = 0.0

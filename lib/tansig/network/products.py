@@ -7,10 +7,10 @@ keep a tile of the result in registers. Wider layers go to BLAS.
 import numpy as np
 
 from tansig.network.compiling import Array, loop, summing_loop
-from tansig.network.simd import LANES, add_product, load, store, zeros
+from tansig.network.simd import VECTOR_BYTES, add_product, load, store, vector_length, zeros
 
 WIDE = 64
-ROW_STEP = 4 * LANES  # A block's rows must be a multiple of this.
+ROW_STEP_BYTES = 4 * VECTOR_BYTES  # A line of a block must be a multiple of this.
 
 Three = tuple[float, float, float]
 
@@ -19,30 +19,30 @@ Three = tuple[float, float, float]
 def combine(weights: Array, inputs: Array, out: Array) -> None:
     """out <- weights' inputs, for weights of shape (inputs, units)."""
     count, units = weights.shape
-    rows = inputs.shape[1]
+    rows, length = inputs.shape[1], vector_length(inputs)
     if min(count, units) > WIDE:
         np.dot(weights.T, inputs, out)
         return
-    for r in range(0, rows, LANES):
+    for r in range(0, rows, length):
         for u in range(0, units - 3, 4):
-            a = b = c = d = zeros()
+            a = b = c = d = zeros(inputs)
             for i in range(count):
                 x = load(inputs, i, r)
                 a, b = add_product(a, weights[i, u], x), add_product(b, weights[i, u + 1], x)
                 c, d = add_product(c, weights[i, u + 2], x), add_product(d, weights[i, u + 3], x)
             for k, total in enumerate((a, b, c, d)):
                 store(out, u + k, r, total)
-    for r in range(0, rows, ROW_STEP):
+    for r in range(0, rows, 4 * length):
         for u in range(units - units % 4, units):
-            a = b = c = d = zeros()
+            a = b = c = d = zeros(inputs)
             for i in range(count):
                 w = weights[i, u]
                 a = add_product(a, w, load(inputs, i, r))
-                b = add_product(b, w, load(inputs, i, r + LANES))
-                c = add_product(c, w, load(inputs, i, r + 2 * LANES))
-                d = add_product(d, w, load(inputs, i, r + 3 * LANES))
+                b = add_product(b, w, load(inputs, i, r + length))
+                c = add_product(c, w, load(inputs, i, r + 2 * length))
+                d = add_product(d, w, load(inputs, i, r + 3 * length))
             for k, total in enumerate((a, b, c, d)):
-                store(out, u, r + k * LANES, total)
+                store(out, u, r + k * length, total)
 
 
 @summing_loop

@@ -1,68 +1,84 @@
-"""Eight neighbouring numbers of a row as one value, which LLVM keeps in whatever vector registers there are.
+"""Neighbouring numbers of a row as one value, which LLVM keeps in whatever vector registers there are.
 
 Numba vectorises only an innermost loop, so it cannot hold a tile of a matrix product in registers by itself.
+The functions here are Numba intrinsics: each gets its arguments' types, and returns a signature and the
+code to emit.
 """
 
 from typing import Any
 
 from llvmlite import ir
 from numba import types
-from numba.core.cgutils import get_item_pointer
 from numba.extending import intrinsic, models, register_model
 
-LANES = 8
+VECTOR_BYTES = 64  # 8 numbers in float64, and 16 in float32
 _intrinsic: Any = intrinsic  # Its own type hints cannot describe these.
-_VECTOR = ir.VectorType(ir.DoubleType(), LANES)
+_LLVM_TYPES = {
+    types.float64: ir.VectorType(ir.DoubleType(), VECTOR_BYTES // 8),
+    types.float32: ir.VectorType(ir.FloatType(), VECTOR_BYTES // 4),
+}
 
 
-class _Lanes(types.Type):
-    pass
+class _Vector(types.Type):
+    def __init__(self, dtype: types.Float) -> None:
+        super().__init__(f"vector of {dtype}")
+        self.dtype, self.llvm = dtype, _LLVM_TYPES[dtype]
 
 
-_lanes = _Lanes("lanes")
-register_model(_Lanes)(lambda manager, kind: models.PrimitiveModel(manager, kind, _VECTOR))
+register_model(_Vector)(lambda manager, kind: models.PrimitiveModel(manager, kind, kind.llvm))
 
 
-def _address(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+def _address(context: Any, builder: ir.IRBuilder, signature: Any, arguments: Any) -> ir.Value:
     """Of matrix[line, first], for the first three arguments."""
-    matrix = context.make_array(signature.args[0])(context, builder, arguments[0])
-    first = get_item_pointer(context, builder, signature.args[0], matrix, arguments[1:3])
-    return builder.bitcast(first, _VECTOR.as_pointer())
+    kind, (_, line, first, *_) = signature.args[0], arguments
+    matrix = context.make_array(kind)(context, builder, arguments[0])
+    offset = builder.add(builder.mul(line, builder.extract_value(matrix.shape, 1)), first)
+    return builder.bitcast(builder.gep(matrix.data, [offset]), _LLVM_TYPES[kind.dtype].as_pointer())
 
 
-def _is_plain(matrix: Any) -> bool:
-    return (matrix.dtype, matrix.ndim, matrix.layout) == (types.float64, 2, "C")
-
-
-@_intrinsic
-def zeros(_: Any) -> Any:
-    return _lanes(), lambda *_: ir.Constant(_VECTOR, None)
+def _vector_of(matrix: types.Array) -> _Vector:
+    assert (matrix.ndim, matrix.layout) == (2, "C")
+    return _Vector(matrix.dtype)
 
 
 @_intrinsic
-def load(_: Any, matrix: Any, line: Any, first: Any) -> Any:
-    def code(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        return builder.load(_address(context, builder, signature, arguments), align=8)
-
-    return (_lanes(matrix, types.intp, types.intp), code) if _is_plain(matrix) else None
-
-
-@_intrinsic
-def store(_: Any, matrix: Any, line: Any, first: Any, values: Any) -> Any:
-    def code(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        builder.store(arguments[3], _address(context, builder, signature, arguments), align=8)
-
-    return (types.void(matrix, types.intp, types.intp, _lanes), code) if _is_plain(matrix) else None
+def vector_length(_: Any, matrix: types.Array) -> Any:
+    return types.intp(matrix), lambda context, *_: context.get_constant(
+        types.intp, _vector_of(matrix).llvm.count
+    )
 
 
 @_intrinsic
-def add_product(_: Any, total: Any, scale: Any, values: Any) -> Any:
+def zeros(_: Any, matrix: types.Array) -> Any:
+    """A vector of the matrix's type."""
+    vector = _vector_of(matrix)
+    return vector(matrix), lambda *_: ir.Constant(vector.llvm, None)
+
+
+@_intrinsic
+def load(_: Any, matrix: types.Array, line: types.Integer, first: types.Integer) -> Any:
+    def code(context: Any, builder: ir.IRBuilder, signature: Any, arguments: Any) -> ir.Value:
+        return builder.load(_address(context, builder, signature, arguments), align=4)
+
+    return _vector_of(matrix)(matrix, types.intp, types.intp), code
+
+
+@_intrinsic
+def store(_: Any, matrix: types.Array, line: types.Integer, first: types.Integer, values: _Vector) -> Any:
+    def code(context: Any, builder: ir.IRBuilder, signature: Any, arguments: Any) -> None:
+        builder.store(arguments[3], _address(context, builder, signature, arguments), align=4)
+
+    return types.void(matrix, types.intp, types.intp, _vector_of(matrix)), code
+
+
+@_intrinsic
+def add_product(_: Any, total: _Vector, scale: types.Float, values: _Vector) -> Any:
     """total + scale * values."""
 
-    def code(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+    def code(context: Any, builder: ir.IRBuilder, signature: Any, arguments: Any) -> ir.Value:
         total, scale, values = arguments
-        first_lane = builder.insert_element(values, scale, ir.IntType(32)(0))
-        scales = builder.shuffle_vector(first_lane, first_lane, ir.VectorType(ir.IntType(32), LANES)(None))
+        first = builder.insert_element(values, scale, ir.IntType(32)(0))
+        scales = builder.shuffle_vector(first, first, ir.VectorType(ir.IntType(32), values.type.count)(None))
         return builder.fadd(total, builder.fmul(scales, values, flags=["contract"]), flags=["contract"])
 
-    return _lanes(_lanes, types.float64, _lanes), code
+    return values(values, values.dtype, values), code

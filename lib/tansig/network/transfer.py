@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from tansig.network.compiling import Array, loop
+from tansig.network.compiling import Array, by_precision, loop
 
 TRANSFERS = ("purelin", "tansig", "logsig", "softmax", "poslin", "satlin", "satlins", "elliotsig")
 PURELIN, TANSIG, LOGSIG, SOFTMAX, POSLIN, SATLIN, SATLINS, ELLIOTSIG = range(len(TRANSFERS))
@@ -57,6 +57,28 @@ def log(x: float) -> float:
     return np.int32(doublings) * math.log(2) + ratio * series + (x - x)  # The last term keeps a NaN.
 
 
+def _tansig64(x: float) -> float:
+    scale, even, odd = _exp_parts(2 * x)
+    below, above = scale - 1, scale + 1
+    return (below * even + above * odd) / (above * even + below * odd)
+
+
+def _tansig32(x: float) -> float:
+    """Lambert's continued fraction, cut off where it is within 1e-5 of tanh. It stays in float32."""
+    x = _clip(x, np.float32(-6.3), np.float32(6.3))
+    s = x * x
+    above = (((s + np.float32(990)) * s + np.float32(135135)) * s + np.float32(4729725)) * s + np.float32(
+        34459425
+    )
+    below = (
+        ((np.float32(45) * s + np.float32(13860)) * s + np.float32(945945)) * s + np.float32(16216200)
+    ) * s
+    return x * above / (below + np.float32(34459425))
+
+
+_tansig = by_precision(_tansig64, _tansig32)
+
+
 @loop
 def softmax(z: Array) -> Array:
     """Turn z into probabilities, and return log(sum(exp(z))) for each row."""
@@ -85,9 +107,7 @@ def activate(transfer: int, z: Array) -> None:
     x = z.reshape(z.size)
     if transfer == TANSIG:
         for i in range(x.size):
-            scale, even, odd = _exp_parts(2 * x[i])
-            below, above = scale - 1, scale + 1
-            x[i] = (below * even + above * odd) / (above * even + below * odd)
+            x[i] = _tansig(x[i])
     elif transfer == LOGSIG:
         for i in range(x.size):
             scale, even, odd = _exp_parts(-x[i])
@@ -114,7 +134,7 @@ def chain(transfer: int, outputs: Array, derivative: Array) -> None:
     a, d = outputs.reshape(outputs.size), derivative.reshape(derivative.size)
     if transfer == TANSIG:
         for i in range(a.size):
-            d[i] *= 1 - a[i] * a[i]
+            d[i] *= a.dtype.type(1) - a[i] * a[i]
     elif transfer == LOGSIG:
         for i in range(a.size):
             d[i] *= a[i] * (1 - a[i])

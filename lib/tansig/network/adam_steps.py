@@ -1,0 +1,39 @@
+"""The step loop of Adam. Python would take longer over a step than the gradient of its rows does."""
+
+import numpy as np
+
+from tansig.network.blocks import Blocks
+from tansig.network.compiling import Array, kernel
+from tansig.network.passes import sweep
+
+
+@kernel
+def adam_steps(
+    plan: Array,
+    blocks: Blocks,
+    cross_entropy: bool,
+    by_output: Array,
+    spans: Array,
+    rates: Array,
+    averaging: Array,
+    constants: Array,
+    state: Array,
+) -> float:
+    """Take a step on each span of blocks, and return the sum of their losses. See `Objective.adam_steps`."""
+    w, mean, square, average, gradients = state[0], state[1], state[2], state[3], state[4]
+    scale, penalty, mean_share, square_share = constants[0], constants[1], constants[2], constants[3]
+    epsilon, decay = constants[4], constants[5]
+    total, gradient = 0.0, state[5]
+    for k in range(len(spans)):
+        span, rate, share = (spans[k, 0], spans[k, 1]), rates[k], averaging[k]
+        total += sweep(plan, w, blocks, span, cross_entropy, by_output, gradient, np.bool_(False))[0]
+        for i in range(len(w)):
+            g = scale * gradient[i] + penalty * w[i]
+            gradients[i] += g
+            gradient[i] = 0
+            mean[i] += mean_share * (g - mean[i])
+            square[i] += square_share * (g * g - square[i])
+        for i in range(len(w)):
+            w[i] -= rate * (mean[i] / (np.sqrt(square[i]) + epsilon) + decay * w[i])
+            average[i] += share * (w[i] - average[i])
+    return total
