@@ -9,8 +9,8 @@ if TYPE_CHECKING:
     from tansig.interactive import TrainingWindow, explore
     from tansig.io.reading import read_table
     from tansig.models.estimators import FitNet, PatternNet
+    from tansig.models.formats.loading import load
     from tansig.models.formats.matlab import load_matlab
-    from tansig.models.formats.model_file import load
     from tansig.network import Network, Objective
     from tansig.training import train
 
@@ -39,7 +39,7 @@ _HOMES = {
     "interactive": ("TrainingWindow", "explore"),
     "models.estimators": ("FitNet", "PatternNet"),
     "models.formats.matlab": ("load_matlab",),
-    "models.formats.model_file": ("load",),
+    "models.formats.loading": ("load",),
     "network": ("Network", "Objective"),
     "training": ("train",),
 }

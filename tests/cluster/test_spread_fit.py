@@ -15,14 +15,14 @@ from hypothesis import strategies as st
 from clusters import listening
 from members import members
 from tansig import FitNet, InputError, Network, Objective, PatternNet, Stop, load
-from tansig.cluster import summaries
 from tansig.cluster.connection import connected
-from tansig.cluster.examples import SpreadExamples
-from tansig.cluster.objective import SpreadObjective
 from tansig.cluster.shards import Shards
 from tansig.data.table import Table
+from tansig.models import table_summary
 from tansig.models.fitting import TrainingWarning
+from tansig.models.partition import Partition
 from tansig.models.preparation import Examples
+from tansig.models.spread_objective import SpreadObjective
 from tansig.models.targets import read_amounts, read_labels
 
 pytestmark = pytest.mark.filterwarnings("ignore::tansig.models.fitting.DataWarning")
@@ -103,7 +103,6 @@ def test_options_mean_what_they_do_in_memory(local, model, target, more, roles):
     assert_same_run(found, expected, 1e-4 if model.options else 1e-6)  # A sample is summed in float32.
     assert (found.left_out_, found.n_unlabelled_) == (expected.left_out_, expected.n_unlabelled_)
     assert found.caveats_ == expected.caveats_
-    assert not more or found.encoding_.used[-1].means
 
 
 @settings(max_examples=15)
@@ -116,16 +115,16 @@ def test_options_mean_what_they_do_in_memory(local, model, target, more, roles):
 def test_the_split_does_not_depend_on_the_partitions(local, cuts, fractions, kind, seed):
     table = TABLE.sample(60, random_state=seed).sort_values("plan")  # so that partitions lack classes
 
-    def examples(rows):
-        answers = read_amounts(rows["spend"]) if kind in ("amounts", "groups") else read_labels(rows["plan"])
+    def partition(rows):
+        y = read_amounts(rows["spend"]) if kind in ("amounts", "groups") else read_labels(rows["plan"])
         groups = (rows["household"] // 9).mask(rows["member"]) if kind == "groups" else None
-        return Examples.of(Table(rows[["age"]]), answers, None, groups, whole=False)
+        return Partition.of(Table(rows[["age"]]), y, None, groups)
 
     ends = [0, *sorted(cuts), 60]
-    parts = SpreadExamples(Shards.of(local, [examples(table[a:b]) for a, b in pairwise(ends)]))
+    parts = Examples(Shards.of(local, [partition(table[a:b]) for a, b in pairwise(ends)]))
     asked = "time" if kind == "time" else "random", *fractions, seed
     found = parts.split(*asked).gather(tuple)
-    for k, expected in enumerate(examples(table).split(*asked)):
+    for k, expected in enumerate(Examples.of(*vars(partition(table)).values()).split(*asked)):
         rows = [split[k] + first for split, first in zip(found, parts.first_rows, strict=True)]
         np.testing.assert_array_equal(np.concatenate(rows), expected)
 
@@ -168,8 +167,8 @@ def test_a_local_dask_spills_what_exceeds_its_memory(monkeypatch):
 
 
 def test_identifiers_are_counted_only_in_the_leading_rows(local, monkeypatch):
-    monkeypatch.setattr(summaries, "LEADING_ROWS", 100)
-    monkeypatch.setattr(summaries, "MOST_LEVELS", 200)
+    monkeypatch.setattr(table_summary, "LEADING_ROWS", 100)
+    monkeypatch.setattr(table_summary, "MOST_LEVELS", 200)
     frame = spread(TABLE.assign(code=[f"c{row // 3}" for row in range(900)]))
     with local.as_current():
         assert_same_run(

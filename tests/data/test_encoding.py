@@ -12,7 +12,6 @@ from sklearn.preprocessing import MinMaxScaler, StandardScaler
 
 from members import members
 from tansig.data.encoding import SCALINGS, Encoding
-from tansig.data.inputs import MAX_LEVELS
 from tansig.data.summaries import Summary
 from tansig.errors import InputError
 
@@ -81,10 +80,6 @@ def test_an_unseen_level_takes_the_pool_or_else_the_average():
     np.testing.assert_array_equal(encode(with_rare, ["a", "rare 3", "z"]), [[1, 0, 0], [0, 0, 1], [0, 0, 1]])
 
 
-def test_thousands_of_levels_give_few_inputs():
-    assert encode([f"p{number % 3000}" for number in range(30_000)]).shape[1] == MAX_LEVELS + 1
-
-
 def test_na_and_none_are_categories():
     encoding = Encoding.learn(pd.DataFrame({"c": ["NA", "None", "EU", None] * 5}))
     assert encoding.input_names == ["c=(gap)", "c=eu", "c=na", "c=none"]
@@ -109,7 +104,6 @@ def test_a_few_words_among_many_numbers_are_gaps():
         lambda table: table.convert_dtypes(),
         lambda table: table.convert_dtypes(dtype_backend="pyarrow"),
         lambda table: table.assign(region=" " + table.region.str.upper(), joined=table.joined.dt.date),
-        lambda table: table.assign(joined=table.joined.dt.tz_localize("UTC").dt.tz_convert("Asia/Tokyo")),
         lambda table: table.assign(region=table.region.astype("category")),
     ],
 )

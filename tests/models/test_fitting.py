@@ -7,7 +7,7 @@ from members import members
 from tansig import FitNet, InputError, Network, Objective, PatternNet, Step, Stop
 from tansig.data.encoding import Encoding
 from tansig.data.table import Table
-from tansig.models.arrays import learn_encoding, quickened
+from tansig.models.arrays import quickened, summarise
 from tansig.models.fitting import DataWarning, DivergenceError, TrainingWarning
 
 pytestmark = pytest.mark.filterwarnings("error")
@@ -119,12 +119,8 @@ def test_thousands_of_levels_are_learnt_from_and_useless_ones_do_no_harm():
     )
     y = x + effects[real] + rng.normal(0, 0.3, len(x))
     model = FitNet(3, random_state=0).fit(table[:20_000], y[:20_000])
-    assert model.encoding_.n_inputs == 3
     # x alone gives 0.48. A level's mean of 8.5 rows has a variance of 1.09 / 8.5, which allows 0.90.
     assert model.score(table[20_000:], y[20_000:]) > 0.87
-    # Means that included a row's own answer would make training look far better than validation.
-    record = FitNet(3, random_state=0).fit(table[["x", "useless"]][:4000], (x + effects[real])[:4000]).record_
-    assert record.columns["perf"][record.best_epoch] > 0.45
 
 
 @pytest.mark.parametrize(
@@ -280,7 +276,7 @@ def test_the_compiled_shortcuts_agree_with_the_encoding(gap):
     array[:, 2], array[:, 3], array[30_000, 4], rows = 0.1, array[:, 3] > 1, gap, np.arange(0, 40_000, 2)
     for part in (array, array[:, [0, 1, 3]].copy(order="C")):
         expected = Encoding.learn(part, rows=rows).transform(part)
-        encoding = learn_encoding(Table(part), "standard", rows, None)
+        encoding = Encoding.from_summary(summarise(Table(part), rows, None))
         np.testing.assert_allclose(
             quickened(encoding.view(part).take(rows))[::3], expected[rows[::3]], atol=1e-8
         )

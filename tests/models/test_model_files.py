@@ -144,7 +144,7 @@ def edited(path, value):
         (lambda: VERSION_1.read_bytes()[:900], "damaged or not"),
         (lambda: b"\x80\x04pickle", "damaged or not"),
         (lambda: b"[1, 2]", "not a tansig model"),
-        (lambda: edited(["version"], 2), "version 2 .* later tansig"),
+        (lambda: edited(["version"], 3), "version 3 .* later tansig"),
         (lambda: edited(["model"], "Forest"), "damaged: Unknown model"),
         (lambda: edited(["weights"], [1.0]), "damaged: The network takes"),
         (lambda: edited(["weights", 3], None), "damaged: the weights"),

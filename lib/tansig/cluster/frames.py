@@ -10,10 +10,10 @@ import numpy as np
 import pandas as pd
 
 from tansig.cluster.connection import connected
-from tansig.cluster.examples import SpreadExamples
 from tansig.cluster.shards import Held, Shards
 from tansig.data.table import Table
 from tansig.errors import InputError
+from tansig.models.partition import Partition
 from tansig.models.preparation import Examples
 from tansig.models.targets import TargetValues
 
@@ -25,7 +25,7 @@ def fit_frame(model: Any, X: Any, y: Any, sample_weight: Any, groups: Any) -> No
     if len({frame.npartitions for frame in frames.values()}) > 1:
         raise _misaligned()
     # One graph for all, so that Dask reads each partition once, and cannot regroup some but not others.
-    read = partial(_examples, type(model)()._read, list(frames))
+    read = partial(_partition, type(model)()._read, list(frames))
     together = dd.map_partitions(
         read,
         *frames.values(),
@@ -35,15 +35,17 @@ def fit_frame(model: Any, X: Any, y: Any, sample_weight: Any, groups: Any) -> No
         transform_divisions=False,
     )
     with connected() as client:
-        model.fit_examples(SpreadExamples(Shards(client, client.compute(together.to_delayed()))))
+        model.fit_examples(Examples(Shards(client, client.compute(together.to_delayed()))))
 
 
 def predict_frame(model: Any, method: str, X: Any) -> Any:
     """Lazy, and partitioned as X: a series, or a frame with a column for each class or target."""
     model._check_fitted()
     frame, classes = _as_frame("X", X), getattr(model, "classes_", None)
-    if model.encoding_.named and (table := Table(frame._meta)).names:
-        frame = frame.iloc[:, table.find([column.name for column in model.encoding_.used])]
+    empty = dd.utils.make_meta(frame)
+    positions = model.encoding_.positions(Table(empty))
+    if model.encoding_.named and Table(empty.iloc[:, positions]).names and Table(empty).names:
+        frame = frame.iloc[:, positions]  # so that Dask reads no other column
     meta: Any
     if classes is not None and method == "predict":
         meta = pd.Series(classes[:1], name="prediction")[:0]
@@ -53,7 +55,7 @@ def predict_frame(model: Any, method: str, X: Any) -> Any:
         meta = pd.DataFrame(columns=model.targets_.names if classes is None else classes, dtype=float)
     light = copy(model)  # A later fit must not change a pending result, and records need not travel.
     light.record_ = light.split_ = light.callback = None
-    meta.index = frame._meta.index
+    meta.index = empty.index
     return frame.map_partitions(partial(_predicted, getattr(light, method), meta), meta=meta)
 
 
@@ -73,11 +75,11 @@ def _as_frame(name: str, value: Any) -> Any:
     return value
 
 
-def _examples(read: Callable[[Any], TargetValues], names: list[str], *parts: Any) -> Held:
+def _partition(read: Callable[[Any], TargetValues], names: list[str], *parts: Any) -> Held:
     if not all(part.index.equals(parts[0].index) for part in parts):
         raise _misaligned()
     given = dict(zip(names, parts, strict=True))
-    return Held(Examples.of(Table(given.pop("X")), read(given.pop("y")), **given, whole=False))
+    return Held(Partition.of(Table(given.pop("X")), read(given.pop("y")), **given))
 
 
 def _misaligned() -> InputError:

@@ -29,7 +29,7 @@ class Held:
 
 @dataclass(frozen=True)
 class Shards:
-    """In each method, `function` gets a partition's value, and then its item of each of the `others`."""
+    """`Partitioned` values on a Dask cluster."""
 
     client: Client
     futures: Sequence[Future | Held]

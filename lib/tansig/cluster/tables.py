@@ -13,8 +13,6 @@ from distributed import Client
 from pandas.api.types import is_numeric_dtype
 from pyarrow import parquet
 
-from tansig.cluster.examples import SpreadExamples
-from tansig.cluster.preparation import part_sizes
 from tansig.cluster.shards import Shards
 from tansig.data.splitting import Split
 from tansig.data.table import Table
@@ -27,7 +25,8 @@ from tansig.io.partitions import SAMPLE_CELLS, Piece, Pieces, is_parquet, piece_
 from tansig.io.reading import Reading, open_table, understand
 from tansig.io.sources import from_arrow
 from tansig.models.from_table import Trained, fitting, new_model
-from tansig.models.preparation import Examples
+from tansig.models.partition import Partition
+from tansig.models.preparation import Examples, part_sizes
 from tansig.models.targets import read_amounts, read_labels
 
 
@@ -60,12 +59,12 @@ class SpreadTable:
     def fit(self, problem: Problem, balance: bool, **settings: Any) -> Trained:
         """`problem`, of the sample, gives the roles and the task. The result is judged on some test rows."""
         roles = _Roles.of(problem)
-        examples = SpreadExamples(self.pieces.map(partial(roles.examples, self.read)))
+        examples = Examples(self.pieces.map(partial(roles.partition, self.read)))
         model = new_model(problem.task, balance, **settings)
         with fitting():
             model.fit_examples(examples)
         chosen = model.settings_
-        split = examples.split(
+        split = examples.screened(keep_extremes=True).split(  # the split of the fit
             model.split, chosen["validation_fraction"], chosen["test_fraction"], chosen["seed"]
         )
         sizes = split.total(part_sizes)
@@ -127,15 +126,13 @@ class _Roles:
         classes = problem.target.unique().tolist() if problem.task == "classification" else None
         return cls(list(problem.inputs), problem.target_names, group, weights, classes)
 
-    def examples(self, read: Callable[[Any], pd.DataFrame], piece: Any) -> Examples:
+    def partition(self, read: Callable[[Any], pd.DataFrame], piece: Any) -> Partition:
         rows = read(piece).dropna(subset=self.targets)
         groups = None if self.group is None else complete(rows[self.group], "group")
         weights = None if self.weights is None else complete(rows[self.weights], "weights")
         target = rows[self.targets if len(self.targets) > 1 else self.targets[0]]
-        answers = (
-            read_amounts(target) if self.classes is None else read_labels(self._labels(target, self.classes))
-        )
-        return Examples.of(Table(rows[self.inputs]), answers, weights, groups, whole=False)
+        y = read_amounts(target) if self.classes is None else read_labels(self._labels(target, self.classes))
+        return Partition.of(Table(rows[self.inputs]), y, weights, groups)
 
     @staticmethod
     def _labels(target: pd.Series, classes: list[Any]) -> pd.Series:
@@ -149,11 +146,13 @@ class _Roles:
         return target.astype("str").replace(changes) if changes else target
 
 
-def _picked(shares: np.ndarray, examples: Examples, split: Split, number: int) -> tuple[Any, Any, pd.Series]:
+def _picked(
+    shares: np.ndarray, partition: Partition, split: Split, number: int
+) -> tuple[Any, Any, pd.Series]:
     """Some rows of each part: their inputs, their targets, and which part they are in."""
     each = [rows[some_rows(len(rows), share, number)] for rows, share in zip(split, shares, strict=True)]
-    rows, answers = np.concatenate(each), examples.answers
-    values = answers.values[rows] if answers.classes is None else answers.classes[answers.values[rows]]
-    target = pd.DataFrame(values, columns=answers.names)
+    rows, y = np.concatenate(each), partition.y
+    values = y.values[rows] if y.classes is None else y.classes[y.values[rows]]
+    target = pd.DataFrame(values, columns=y.names)
     parts = pd.Series(np.repeat(range(3), [len(some) for some in each]))
-    return examples.table.frame.iloc[rows], target.iloc[:, 0] if answers.flat else target, parts
+    return partition.table.frame.iloc[rows], target.iloc[:, 0] if y.flat else target, parts

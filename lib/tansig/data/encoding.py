@@ -1,16 +1,17 @@
 """From a table to the numbers that a network takes."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import asdict, dataclass, replace
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 
-from tansig.data.inputs import USED, Column, choose_column
+from tansig.data.column_choice import choose_column
+from tansig.data.inputs import USED, Column, soften
 from tansig.data.summaries import Summary, take_rows
 from tansig.data.table import Table
-from tansig.data.values import level_key
+from tansig.data.values import found_by_name, level_key
 from tansig.errors import InputError, check_choice
 
 SCALINGS = ("standard", "mapminmax", "none")
@@ -44,10 +45,20 @@ class Encoding:
         return cls.from_summary(Summary.of(table, rows, weights), scaling)
 
     @classmethod
-    def from_summary(cls, summary: Summary, scaling: str = "standard") -> "Encoding":
-        """For a table in chunks: add up `Summary.of(chunk)` first."""
+    def from_summary(
+        cls, summary: Summary, scaling: str = "standard", counters: Collection[int] = ()
+    ) -> "Encoding":
+        """For a table in chunks: add up `Summary.of(chunk)` first.
+
+        The columns at the positions `counters` are left out, unless there is nothing else to learn from.
+        """
         check_choice("scaling", scaling, SCALINGS)
-        encoding = cls(tuple(choose_column(column, scaling) for column in summary.columns), summary.named)
+        columns = [choose_column(column, scaling) for column in summary.columns]
+        if any(column.kind in USED and place not in counters for place, column in enumerate(columns)):
+            for place in counters:
+                if columns[place].kind in USED:
+                    columns[place] = Column(columns[place].name, "row counter")
+        encoding = cls(tuple(columns), summary.named)
         if not encoding.used:
             reasons = ", ".join(f"{name!r} ({why})" for name, why in list(encoding.left_out.items())[:10])
             raise InputError(f"No column is left to learn from: {reasons or 'the table has none'}.")
@@ -63,25 +74,64 @@ class Encoding:
         return {column.name: column.kind for column in self.columns if column.kind not in USED}
 
     @cached_property
+    def places(self) -> list[int]:
+        """The positions of the used columns in the training table."""
+        return [position for position, column in enumerate(self.columns) if column.kind in USED]
+
+    @cached_property
+    def in_input_order(self) -> list[Column]:
+        """The used columns in the order of their inputs, which has the `sparse` ones last."""
+        return sorted(self.used, key=lambda column: column.sparse)
+
+    @cached_property
     def input_names(self) -> list[str]:
-        return [name for column in self.used for name in column.input_names]
+        return [name for column in self.in_input_order for name in column.input_names]
 
     @property
     def n_inputs(self) -> int:
         return len(self.input_names)
 
     @cached_property
-    def slices(self) -> dict[str, slice]:
-        """Where each used column's inputs lie."""
-        ends = np.cumsum([len(column.input_names) for column in self.used]).tolist()
-        return {c.name: slice(end - len(c.input_names), end) for c, end in zip(self.used, ends, strict=True)}
+    def n_dense_inputs(self) -> int:
+        return sum(len(column.input_names) for column in self.used if not column.sparse)
 
     @cached_property
-    def affine(self) -> tuple[np.ndarray, np.ndarray] | None:
-        """Offsets and scales, if each used column is a number that gives one input."""
-        if any(column.kind != "number" or column.indicator or column.missing for column in self.used):
+    def slices(self) -> dict[str, slice]:
+        """Where each used column's inputs lie."""
+        columns = self.in_input_order
+        ends = np.cumsum([len(column.input_names) for column in columns]).tolist()
+        return {c.name: slice(end - len(c.input_names), end) for c, end in zip(columns, ends, strict=True)}
+
+    @cached_property
+    def rank_inputs(self) -> np.ndarray:
+        """A mask of the inputs that are a column's rank."""
+        mask = np.zeros(self.n_inputs, dtype=bool)
+        mask[[self.slices[column.name].start + 1 for column in self.used if column.knots]] = True
+        return mask
+
+    @cached_property
+    def affine(self) -> tuple[np.ndarray, np.ndarray, float] | None:
+        """Offsets, scales and the limit of softening, if each used column gives just its scaled number."""
+        limit = self.used[0].limit
+        if any(
+            c.kind != "number" or c.indicator or c.missing or c.knots or c.limit != limit for c in self.used
+        ):
             return None
-        return np.array([c.offset for c in self.used]), np.array([c.scale for c in self.used])
+        offsets, scales = np.array([(column.offset, column.scale) for column in self.used], float).T.copy()
+        return offsets, scales, np.inf if limit is None else limit
+
+    @cached_property
+    def familiar(self) -> np.ndarray:
+        """The used columns' `familiar` bounds, of shape (2, columns)."""
+        return np.array([column.familiar for column in self.used]).T.copy()
+
+    def narrowed(self) -> "Encoding":
+        """With only the 100 commonest levels of each column, for models that need a dense matrix."""
+        return replace(self, columns=tuple(column.narrowed() for column in self.columns))
+
+    def without_names(self) -> "Encoding":
+        """The same encoding for a file: see `Column.without_names`."""
+        return replace(self, columns=tuple(column.without_names() for column in self.columns))
 
     def with_missing(self, codes: Mapping[str, Iterable[object]]) -> "Encoding":
         """The same encoding, but these values of the named columns, such as -999, count as gaps."""
@@ -100,22 +150,20 @@ class Encoding:
         table = Table.of(table)
         positions = self.positions(table)
         if self.affine is not None and table.numbers is not None:
-            whole = positions == self._all and len(positions) == table.shape[1]
+            whole = positions == self.places and len(positions) == table.shape[1]
             return EncodedRows(self, table.numbers, None if whole else positions, None, table.shape[0])
         columns = [c.read(table.column(p)) for c, p in zip(self.used, positions, strict=True)]
         return EncodedRows(self, columns, None, None, table.shape[0])
 
-    @cached_property
-    def _all(self) -> list[int]:
-        return [position for position, column in enumerate(self.columns) if column.kind in USED]
-
     def positions(self, table: Table) -> list[int]:
         """Where the used columns are."""
-        if self.named and table.names is not None and table.names != [c.name for c in self.columns]:
-            return table.find([column.name for column in self.used])
+        if table.labels and table.names != [column.name for column in self.columns]:
+            wanted = [column.name for column in self.used]
+            if found_by_name(wanted, self.named, table.labels):
+                return table.find(wanted)
         if table.shape[1] != len(self.columns):
             raise InputError(f"The table has {table.shape[1]} columns, but {len(self.columns)} are expected.")
-        return self._all
+        return self.places
 
     def to_dict(self) -> dict[str, Any]:
         return asdict(self)
@@ -149,28 +197,71 @@ class EncodedRows:
         return self.n_rows
 
     def take(self, rows: np.ndarray) -> "EncodedRows":
-        chosen = rows if self.rows is None else self.rows[rows]
-        return EncodedRows(self.encoding, self.source, self.positions, chosen, len(rows))
+        return replace(self, rows=rows if self.rows is None else self.rows[rows], n_rows=len(rows))
+
+    def columns(self, part: slice = slice(None)) -> list[np.ndarray]:
+        """The numbers or codes that each used column read in these rows."""
+        if isinstance(self.source, np.ndarray):
+            return list(self._numbers(part).T)
+        chosen = part if self.rows is None else self.rows[part]
+        return [values[chosen] for values in self.source]
+
+    def without(self, ranks: bool = True, sparse: bool = True) -> "tuple[EncodedRows, np.ndarray]":
+        """These rows without the ranks or the `sparse` columns, and a mask of the inputs that remain."""
+        old, source = self.encoding, self.source
+        kept = ~old.rank_inputs if ranks else np.ones(old.n_inputs, dtype=bool)
+        columns = [replace(c, knots=(), ranks=()) if ranks and c.knots else c for c in old.columns]
+        if sparse and isinstance(source, list):
+            kept[old.n_dense_inputs :] = False
+            columns = [Column(c.name, "unused") if c.sparse else c for c in columns]
+            source = [values for column, values in zip(old.used, source, strict=True) if not column.sparse]
+        return replace(self, encoding=replace(old, columns=tuple(columns)), source=source), kept
+
+    def detached(self) -> "EncodedRows":
+        """The same rows, without the rest of their table."""
+        return EncodedRows(self.encoding, self.columns(), None, None, self.n_rows)
+
+    @classmethod
+    def joined(cls, parts: Sequence["EncodedRows"]) -> "EncodedRows":
+        columns = [*map(np.concatenate, zip(*(part.columns() for part in parts), strict=True))]
+        return cls(parts[0].encoding, columns, None, None, len(columns[0]))
 
     def __getitem__(self, part: slice) -> np.ndarray:
-        chosen = part if self.rows is None else self.rows[part]
-        if isinstance(self.source, list):
-            return self._by_column([values[chosen] for values in self.source])
-        raw = self.source[chosen] if isinstance(chosen, slice) else take_rows(self.source, chosen)
-        if self.positions is not None:
-            raw = raw[:, self.positions]
-        if not np.isfinite(raw).all():
-            return self._by_column(list(raw.T))
-        assert self.encoding.affine is not None
-        offsets, scales = self.encoding.affine
-        inputs = np.subtract(raw, offsets, dtype=float)
-        inputs /= scales
-        return inputs
+        if isinstance(self.source, np.ndarray) and self.encoding.affine is not None:
+            raw = self._numbers(part)
+            if np.isfinite(raw).all():
+                offsets, scales, limit = self.encoding.affine
+                inputs = np.subtract(raw, offsets, dtype=float)
+                inputs /= scales
+                soften(inputs, limit)
+                return inputs
+        return self._write(self.columns(part), self.encoding.n_inputs)
 
-    def _by_column(self, columns: list[np.ndarray]) -> np.ndarray:
-        inputs = np.empty((self.encoding.n_inputs, len(columns[0])))
-        for column, values, place in zip(
-            self.encoding.used, columns, self.encoding.slices.values(), strict=True
-        ):
-            column.write(values, inputs[place])
+    def dense_and_ones(self, part: slice) -> tuple[np.ndarray, np.ndarray]:
+        """These rows without the zeros of the `sparse` columns, as `network.blocks.OneHotRows` describes."""
+        encoding = self.encoding
+        if encoding.n_dense_inputs == encoding.n_inputs:
+            dense = self[part]
+            return dense, np.empty((len(dense), 0), np.int32)
+        columns = self.columns(part)
+        ones = [
+            np.where(
+                codes < len(column.shares), codes.astype(np.int32) + encoding.slices[column.name].start, -1
+            )
+            for column, codes in zip(encoding.used, columns, strict=True)
+            if column.sparse
+        ]
+        return self._write(columns, encoding.n_dense_inputs), np.column_stack(ones)
+
+    def _numbers(self, part: slice) -> np.ndarray:
+        assert isinstance(self.source, np.ndarray)
+        raw = self.source[part] if self.rows is None else take_rows(self.source, self.rows[part])
+        return raw if self.positions is None else raw[:, self.positions]
+
+    def _write(self, columns: list[np.ndarray], n_inputs: int) -> np.ndarray:
+        """The first `n_inputs` inputs."""
+        inputs = np.empty((n_inputs, len(columns[0])))
+        for column, values in zip(self.encoding.used, columns, strict=True):
+            if (place := self.encoding.slices[column.name]).stop <= n_inputs:
+                column.write(values, inputs[place])
         return inputs.T

@@ -1,19 +1,23 @@
 """Which rows train, which stop the training, and which test it.
 
 Each row draws a lot, a hash of the seed and of its position or group, and the parts are ranges of lots. So
-a chunk of a table needs only its first position and the thresholds to split its own rows.
+a row's part does not depend on how the table is partitioned, and only the lots near the cuts ever travel.
 """
 
+from functools import partial
 from hashlib import blake2b
 from typing import Any, NamedTuple
 
 import numpy as np
 
+from tansig.data.partitioned import InMemory, Partitioned
 from tansig.data.table import as_column, factorize
 from tansig.data.values import level_key
 from tansig.errors import InputError
 
-STRATUM_SHIFT = np.uint64(44)
+_LOT_BITS = 44  # A row's key is its stratum, followed by this many bits of its lot.
+_BIN_BITS = 12
+_NO_KEY = 2**63 - 1
 
 
 class Split(NamedTuple):
@@ -59,19 +63,63 @@ def split_rows(
     groups: a label for each row. Rows of one group stay together, and every class still reaches training.
     ordered: the first rows train, the next validate and the last test. A group goes where it first appears.
     """
+    check_fractions(validation, test)
+    classes = None if strata is None or ordered else _class_codes(_per_row("strata", strata, n_rows))
+    labels = None if groups is None else _per_row("groups", groups, n_rows)
+    identities = np.arange(n_rows) if labels is None else group_identities(labels)
+    sizes = np.array([n_rows]) if classes is None else np.bincount(classes)
+    rows = InMemory([Identified(identities, classes)])
+    (part,) = assign_parts(rows, sizes, validation, test, seed, groups is not None, ordered).gather(
+        np.asarray
+    )
+    return Split(*(np.flatnonzero(part == code) for code in range(3)))
+
+
+class Identified(NamedTuple):
+    """What the split needs to know of one partition's rows."""
+
+    identities: np.ndarray  # positions in the whole table, or hashes; rows with the same one stay together
+    classes: np.ndarray | None
+
+
+def check_fractions(validation: float, test: float) -> None:
     if not (validation >= 0 and test >= 0 and validation + test < 1):
         raise InputError(
             f"The validation and test fractions ({validation}, {test}) must be 0 or more, with a sum below 1."
         )
-    classes = None if strata is None or ordered else _class_codes(_per_row("strata", strata, n_rows))
-    if groups is not None:
-        part = _by_group(_per_row("groups", groups, n_rows), validation, test, seed, classes, ordered)
-    elif ordered:
-        cuts = np.concatenate(cut_points(np.array([n_rows]), validation, test))
-        return Split(*np.split(np.arange(n_rows), cuts))
-    else:
-        part = _by_row(n_rows, validation, test, seed, classes)
-    return Split(*(np.flatnonzero(part == code) for code in range(3)))
+
+
+def assign_parts(
+    rows: Partitioned,
+    sizes: np.ndarray,
+    validation: float,
+    test: float,
+    seed: int,
+    grouped: bool,
+    ordered: bool,
+) -> Partitioned:
+    """For each `Identified` partition, its rows' parts: 0 to train, 1 to validate and 2 to test.
+
+    `sizes` are the rows of each class in the whole table.
+    """
+    n_rows = int(sizes.sum())
+    if not validation + test or not (n_rows or grouped):
+        return rows.map(_all_train)
+    if ordered and not grouped:
+        cuts = np.array(cut_points(np.array([n_rows]), validation, test))
+        return rows.map(_positions).map(partial(_parts, cuts, ()))
+    if not grouped:
+        keys = rows.map(partial(_keys, seed, True))
+        ranks = np.cumsum(sizes) - sizes + np.array(cut_points(sizes, validation, test))
+        last, _, _ = _ranked(keys, np.maximum(ranks.ravel() - 1, 0), len(sizes))
+        return keys.map(partial(_parts, last.reshape(ranks.shape) + 1, ()))
+
+    if ordered and len(rows) > 1:
+        raise InputError("On a Dask data frame, groups cannot be combined with split='time'.")
+    keys = rows.map(_first_appearances if ordered else partial(_keys, seed, False))
+    cuts = _cuts_between_groups(keys, n_rows, validation, test)
+    moved = () if ordered or len(sizes) == 1 else _groups_to_train(keys, rows, len(sizes), cuts[0])
+    return keys.map(partial(_parts, cuts[:, None], moved))
 
 
 def draw_lots(identities: np.ndarray, seed: int) -> np.ndarray:
@@ -85,20 +133,16 @@ def draw_lots(identities: np.ndarray, seed: int) -> np.ndarray:
     return lots
 
 
-def split_keys(identities: np.ndarray, seed: int, classes: np.ndarray | None = None) -> np.ndarray:
-    """Each row's class above the top of its lot, so that one sort orders the lots within each class."""
-    keys = draw_lots(identities, seed)
-    keys >>= np.uint64(64) - STRATUM_SHIFT
-    if classes is not None:
-        keys |= classes.astype(np.int64, copy=False).view(np.uint64) << STRATUM_SHIFT
-    return keys
-
-
 def group_identities(groups: Any, first_row: int = 0) -> np.ndarray:
     """The hash of each row's group. A row without a group is its own, and goes by its position."""
-    codes, distinct = factorize(groups)
-    hashes = np.array([_text_hash(key) if key else 0 for key in map(level_key, distinct)], np.uint64)[codes]
-    return np.where(hashes, hashes, np.arange(first_row, first_row + len(codes), dtype=np.uint64))
+    hashes = level_hashes(groups)
+    return np.where(hashes, hashes, np.arange(first_row, first_row + len(hashes), dtype=np.uint64))
+
+
+def level_hashes(values: Any) -> np.ndarray:
+    """A hash of each value as a category, or 0 for a gap."""
+    codes, distinct = factorize(values)
+    return np.array([_text_hash(key) if key else 0 for key in map(level_key, distinct)], np.uint64)[codes]
 
 
 def _text_hash(text: str) -> int:
@@ -143,41 +187,107 @@ def cut_points(sizes: np.ndarray, validation: float, test: float) -> tuple[np.nd
     return sizes - held, sizes - tested
 
 
-def _by_row(n_rows: int, validation: float, test: float, seed: int, classes: np.ndarray | None) -> np.ndarray:
-    part = np.zeros(n_rows, dtype=np.int8)
-    if not n_rows or not validation + test:
-        return part
-    lots = split_keys(np.arange(n_rows), seed, classes)
-    sizes = np.array([n_rows]) if classes is None else np.bincount(classes)
-    ranked = np.sort(lots)
-    for cut, fraction in zip(cut_points(sizes, validation, test), (validation + test, test), strict=True):
-        if fraction:
-            last = ranked[np.cumsum(sizes) - sizes + cut - 1]
-            part += lots > (last if classes is None else last.take(classes))
-    return part
+def _all_train(rows: Identified) -> np.ndarray:
+    return np.zeros(len(rows.identities), dtype=np.int8)
 
 
-def _by_group(
-    groups: Any, validation: float, test: float, seed: int, classes: np.ndarray | None, ordered: bool
-) -> np.ndarray:
-    lots = draw_lots(group_identities(groups), seed)
-    _, first, group, sizes = np.unique(lots, return_index=True, return_inverse=True, return_counts=True)
-    order = np.argsort(first) if ordered else np.arange(len(sizes))
+def _positions(rows: Identified) -> np.ndarray:
+    return rows.identities.astype(np.int64)
+
+
+def _first_appearances(rows: Identified) -> np.ndarray:
+    _, first, group = np.unique(rows.identities, return_index=True, return_inverse=True)
+    return first[group].astype(np.int64)
+
+
+def _keys(seed: int, stratified: bool, rows: Identified) -> np.ndarray:
+    """Each row's class above the top of its lot, so that one sort orders the lots within each class."""
+    keys = (draw_lots(rows.identities, seed) >> np.uint64(64 - _LOT_BITS)).view(np.int64)
+    if stratified and rows.classes is not None:
+        keys |= rows.classes.astype(np.int64) << _LOT_BITS
+    return keys
+
+
+def _parts(cuts: np.ndarray, moved: tuple[int, ...], keys: np.ndarray) -> np.ndarray:
+    """`cuts` holds each stratum's first key of validation, and then of test. The keys `moved` train."""
+    strata = keys >> _LOT_BITS
+    parts = (keys >= cuts[0].take(strata)).astype(np.int8) + (keys >= cuts[1].take(strata))
+    if moved:
+        parts[np.isin(keys, moved)] = 0
+    return parts
+
+
+def _cuts_between_groups(keys: Partitioned, n_rows: int, validation: float, test: float) -> np.ndarray:
+    """As near to the fractions as leaves each part a group. A group on a cut goes where its middle is."""
+    outermost = np.unique(np.concatenate(keys.gather(_outermost)))
     wanted = 1 + (validation > 0) + (test > 0)
-    if len(sizes) < wanted:
-        raise InputError(f"This split needs at least {wanted} groups, but there are {len(sizes)}.")
+    if len(outermost) < wanted:
+        raise InputError(f"This split needs at least {wanted} groups, but there are {len(outermost)}.")
+    shares = np.array([1 - test - validation, 1 - test])
+    on_cut, below, up_to = _ranked(keys, np.minimum(shares * n_rows, n_rows - 1).astype(np.int64), 1)
+    start, end = on_cut + ((below + up_to) / 2 / n_rows < shares)
+    end = np.clip(end, outermost[wanted - 2] + 1, outermost[-1]) if test else _NO_KEY
+    if not validation:
+        return np.array([end, end])
+    return np.array([np.clip(start, outermost[0] + 1, max(keys.gather(partial(_last_before, end)))), end])
 
-    # Cut between groups, as near to the fractions as leaves each part a group.
-    middles = (np.cumsum(sizes[order]) - sizes[order] / 2) / len(group)
-    end = len(sizes)
-    if test:
-        end = int(np.clip(np.searchsorted(middles, 1 - test), wanted - 1, end - 1))
-    start = int(np.clip(np.searchsorted(middles, 1 - test - validation), 1, end - 1)) if validation else end
-    part = np.zeros(len(sizes), dtype=np.int8)
-    part[order[start:end]], part[order[end:]] = 1, 2
-    if classes is not None:
-        for missing in np.setdiff1d(classes, classes[part[group] == 0]):
-            holders = group[classes == missing]
-            if part[holders].all():
-                part[holders.min()] = 0
-    return part[group]
+
+def _outermost(keys: np.ndarray) -> np.ndarray:
+    """The two lowest distinct keys, and the highest."""
+    distinct = np.unique(keys)
+    return np.append(distinct[:2], distinct[-1:])
+
+
+def _last_before(end: int, keys: np.ndarray) -> int:
+    return int(keys.max(initial=-1, where=keys < end))
+
+
+def _groups_to_train(keys: Partitioned, rows: Partitioned, n_classes: int, cut: int) -> tuple[int, ...]:
+    """The keys of the held-out groups that training needs in order to see every class."""
+    lowest = np.min(keys.gather(partial(_lowest_of_classes, n_classes), rows), axis=0)
+    absent = np.flatnonzero((lowest >= cut) & (lowest < _NO_KEY))
+    if not len(absent):
+        return ()
+    held = set().union(*keys.gather(partial(_classes_of_groups, lowest[absent]), rows))
+    moved: list[int] = []
+    for code in absent.tolist():
+        if not any((key, code) in held for key in moved):
+            moved.append(int(lowest[code]))
+    return tuple(moved)
+
+
+def _lowest_of_classes(n_classes: int, keys: np.ndarray, rows: Identified) -> np.ndarray:
+    assert rows.classes is not None
+    lowest = np.full(n_classes, _NO_KEY)
+    np.minimum.at(lowest, rows.classes, keys)
+    return lowest
+
+
+def _classes_of_groups(groups: np.ndarray, keys: np.ndarray, rows: Identified) -> set[tuple[int, int]]:
+    assert rows.classes is not None
+    chosen = np.isin(keys, groups)
+    return set(zip(keys[chosen].tolist(), rows.classes[chosen].tolist(), strict=True))
+
+
+def _ranked(keys: Partitioned, ranks: np.ndarray, n_strata: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """The keys at these ranks, how many keys lie below each, and how many up to it.
+
+    A histogram shows which bins hold the ranks, and only the keys in those bins are sorted.
+    """
+    bits = max(_BIN_BITS - (n_strata // 16).bit_length(), 1)
+    counts = keys.total(partial(_histogram, _LOT_BITS - bits, n_strata << bits))
+    bins = np.searchsorted(counts.cumsum(), ranks, side="right")
+    wanted = np.zeros(len(counts), dtype=bool)
+    wanted[bins] = True
+    near = np.sort(np.concatenate(keys.gather(partial(_in_bins, _LOT_BITS - bits, wanted))))
+    skipped = np.where(wanted, 0, counts).cumsum()[bins]
+    found = near[ranks - skipped]
+    return found, skipped + near.searchsorted(found), skipped + near.searchsorted(found, "right")
+
+
+def _histogram(shift: int, n_bins: int, keys: np.ndarray) -> np.ndarray:
+    return np.bincount(keys >> shift, minlength=n_bins)
+
+
+def _in_bins(shift: int, wanted: np.ndarray, keys: np.ndarray) -> np.ndarray:
+    return keys[wanted.take(keys >> shift)]

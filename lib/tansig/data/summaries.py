@@ -11,7 +11,7 @@ from typing import Any
 
 import numpy as np
 
-from tansig.data.table import Table, factorize, read_numbers, storage_kind
+from tansig.data.table import Table, factorize, read_numbers, storage_kind, zones_of
 from tansig.data.values import level_key
 from tansig.errors import InputError
 
@@ -19,7 +19,8 @@ MAX_COLUMNS = 100_000
 _CHUNK_CELLS = 65_536  # stays in cache
 _LEADING_ZERO = re.compile(r"\s*0[0-9]+\s*")
 _ID_NAME = re.compile(
-    r"(^|[\W_])(?i:id|uuid|guid)($|[\W_])|[a-z](ID|Id)$|^ID[a-z]|^(?i:unnamed: 0|rownames|row)$"
+    r"(^|[\W_])(?i:id|uuid|guid)($|[\W_])|[a-z](ID|Id)$|^ID[a-z]"
+    r"|^(?i:unnamed: 0|__index_level_0__|rownames|row)$"
     r"|^(?i:(account|case|claim|client|contract|cust|customer|employee|invoice|member|order|passenger|patient"
     r"|person|policy|record|respondent|row|serial|subject|ticket|transaction|user)"
     r"[\W_]*(id|key|no|nr|num|number|ref|#)\.?)$"
@@ -78,8 +79,9 @@ class ColumnSummary:
     name: str
     storage: str  # see `storage_kind`; text with leading zeros is a "category"
     moments: Moments = Moments()
-    counts: Counter[str] = field(default_factory=Counter)  # of keys; for numbers, if named like an ID
+    counts: Counter[str] = field(default_factory=Counter)  # of texts; for numbers, if named like an ID
     timed: bool = False  # some date has a time of day
+    zoned: bool = False  # some date has a time zone
 
     def __add__(self, other: "ColumnSummary") -> "ColumnSummary":
         if self.storage != other.storage and {self.storage, other.storage} != {"text", "category"}:
@@ -90,7 +92,8 @@ class ColumnSummary:
             raise InputError(f"Column {self.name!r} is both {self.storage} and {other.storage}.")
         storage = min(self.storage, other.storage)  # "category" wins over "text"
         moments, counts = self.moments + other.moments, self.counts + other.counts
-        return ColumnSummary(self.name, storage, moments, counts, self.timed or other.timed)
+        timed, zoned = self.timed or other.timed, self.zoned or other.zoned
+        return ColumnSummary(self.name, storage, moments, counts, timed, zoned)
 
 
 @dataclass(frozen=True)
@@ -105,7 +108,7 @@ class Summary:
         if table.shape[1] > MAX_COLUMNS:
             raise InputError(f"The table has {table.shape[1]:,} columns; the limit is {MAX_COLUMNS:,}.")
         rows = np.arange(table.shape[0]) if rows is None else rows
-        names = table.names or [f"x{position}" for position in range(table.shape[1])]
+        names = table.names or [f"{'x' * (not table.labels)}{position}" for position in range(table.shape[1])]
         if table.names and len(set(names)) < len(names):
             table.find(names)  # names the duplicate
 
@@ -135,7 +138,8 @@ class Summary:
             if table.names and kind == "number" and named_like_id(name):
                 counts = _count_levels(name, kind, values, rows).counts
             timed = kind == "date" and bool((values[rows] % 1 > 0).any())
-            summaries.append(ColumnSummary(name, kind, spread, counts, timed))
+            zoned = kind == "date" and any(zones_of(table.column(position)))
+            summaries.append(ColumnSummary(name, kind, spread, counts, timed, zoned))
         return cls(tuple(summaries), table.names is not None)
 
     def __add__(self, other: "Summary") -> "Summary":
@@ -176,8 +180,9 @@ def _count_levels(name: str, storage: str, values: Any, rows: np.ndarray) -> Col
     tally = np.roll(np.bincount(codes[rows].astype(np.intp) + 1, minlength=len(distinct)), -1)
     seen, sizes = list(compress(distinct, tally.tolist())), tally[tally > 0].tolist()
     counts: dict[str, int] = {}
-    for key, size in zip(map(level_key, seen), sizes, strict=True):
-        counts[key] = counts.get(key, 0) + size
+    for value, size in zip(seen, sizes, strict=True):
+        text = str(value) if isinstance(value, str) else level_key(value)
+        counts[text] = counts.get(text, 0) + size
     if storage == "text" and any(isinstance(value, str) and _LEADING_ZERO.fullmatch(value) for value in seen):
         storage = "category"
     return ColumnSummary(name, storage, counts=Counter(counts))

@@ -8,11 +8,21 @@ from typing import Any
 import numpy as np
 
 from tansig.data.names import some_names
-from tansig.data.values import column_places, is_number, key_days, key_number, level_key
+from tansig.data.values import (
+    column_name,
+    column_places,
+    has_names,
+    has_zone,
+    is_number,
+    key_days,
+    key_number,
+    level_key,
+)
 from tansig.errors import InputError
 
 _SMALL_FRAME = 50_000  # cells; below this, one copy of a frame costs less than asking for each column
 _NUMBERS = ("floating", "integer", "mixed-integer-float", "boolean", "decimal", "empty")
+_DURATIONS = ("timedelta", "timedelta64")
 
 
 def is_frame(data: object) -> bool:
@@ -26,14 +36,15 @@ class Table:
     def __init__(self, data: Any) -> None:
         self.frame: Any = None
         self.array: Any = None
-        self.names: list[str] | None = None
+        self.labels: list[object] = []  # of a data frame
+        self.names: list[str] | None = None  # unless the labels only count the columns
         if not isinstance(data, np.ndarray) and not is_frame(data):
             data = _convert(data)
         if is_frame(data):
             self.frame = data
-            labels = data.columns.tolist()
-            if any(isinstance(label, str) for label in labels):
-                self.names = [str(label) for label in labels]
+            self.labels = data.columns.tolist()
+            if has_names(self.labels):
+                self.names = [*map(column_name, self.labels)]
         else:
             if hasattr(data, "filled"):  # a masked array
                 data = data.astype(float).filled(np.nan)
@@ -66,12 +77,12 @@ class Table:
         """A NumPy or pandas array."""
         if self.frame is None:
             return self.array[:, position]
-        columns = self.frame.columns
-        return as_column(self.frame[columns[position]] if columns.is_unique else self.frame.iloc[:, position])
+        quick = self.frame.columns.is_unique and isinstance(label := self.labels[position], str)
+        return as_column(self.frame[label] if quick else self.frame.iloc[:, position])
 
     def find(self, wanted: Sequence[str]) -> list[int]:
         """The positions of these columns, by exact name or else ignoring letter case and stray spaces."""
-        found = column_places(wanted, self.names or ())
+        found = column_places(wanted, self.names or [*map(column_name, self.labels)])
         if missing := [repr(name) for name, places in zip(wanted, found, strict=True) if not places]:
             raise InputError(f"The table lacks the column{'s' * (len(missing) > 1)} {some_names(missing)}.")
         for name, places in zip(wanted, found, strict=True):
@@ -120,7 +131,7 @@ def storage_kind(values: Any) -> str:
     if dtype.name == "object":
         from pandas.api.types import infer_dtype
 
-        if infer_dtype(values, skipna=True) in _NUMBERS:
+        if infer_dtype(values, skipna=True) in _NUMBERS + _DURATIONS:
             return "number"
     return "text"
 
@@ -160,6 +171,17 @@ def read_numbers(values: Any, name: str, kind: str = "number", gaps: Collection[
     return np.array(numbers, dtype=float)[codes]
 
 
+def zones_of(values: Any) -> set[bool]:
+    """For a column of dates or their text: True if some have a time zone, and False if some have none."""
+    if values.dtype.kind != "M":
+        keys = map(level_key, factorize(values)[1])
+        return {has_zone(key) for key in keys if key[:4].isdigit() and key[4:5] == "-"}
+    import pandas as pd
+
+    moments = pd.DatetimeIndex(values)
+    return {moments.tz is not None} if moments.notna().any() else set()
+
+
 def _stored_numbers(values: Any) -> np.ndarray:
     if isinstance(values, np.ndarray) and values.dtype.kind in "fiub":
         return values
@@ -169,6 +191,6 @@ def _stored_numbers(values: Any) -> np.ndarray:
         moments = pd.DatetimeIndex(values)
         values = (moments if moments.tz is None else moments.tz_convert(None)).to_numpy()
         values = values.astype("datetime64[us]") - np.datetime64(0, "us")
-    if values.dtype.kind == "m":
+    if values.dtype.kind == "m" or pd.api.types.infer_dtype(values, skipna=True) in _DURATIONS:
         return pd.TimedeltaIndex(values).to_numpy() / np.timedelta64(1, "D")
     return pd.Series(values, copy=False).to_numpy(dtype=float, na_value=np.nan)

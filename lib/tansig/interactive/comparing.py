@@ -70,7 +70,7 @@ def _test_scores(problem: Problem, trained: dict[str, Trained]) -> dict[str, dic
     outputs = {name: each.outputs(problem.inputs.iloc[test]) for name, each in trained.items()}
     targets = problem.target.to_numpy()[train, None]
     targets = (targets if classes is None else targets == classes).astype(float)
-    X = model.encoding_.transform(problem.inputs)
+    X = model.encoding_.narrowed().transform(problem.inputs)
     for name, guessed in baselines(X[train], targets, X[test], problem.task).items():
         outputs[f"baseline: {name}"] = guessed
     target = problem.target.iloc[test]

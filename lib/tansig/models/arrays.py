@@ -1,6 +1,6 @@
 """Compiled shortcuts for large float arrays, where NumPy's several passes would outlast a quick fit.
 
-They give what `Encoding.learn` and `Encoding.view` give, to rounding, and leave every other case to those.
+They give what `Summary.of` and `Encoding.view` give, to rounding, and leave every other case to those.
 """
 
 from functools import reduce
@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from tansig.data.encoding import EncodedRows, Encoding
+from tansig.data.encoding import EncodedRows
 from tansig.data.summaries import MAX_COLUMNS, ColumnSummary, Moments, Summary
 from tansig.data.table import Table
 from tansig.network.compiling import kernel
@@ -19,18 +19,18 @@ _FEWEST_CELLS = 100_000  # below this, loading a kernel costs more than it saves
 _CHUNK_ROWS = 16_384
 
 
-def learn_encoding(table: Table, scaling: str, rows: np.ndarray, weights: np.ndarray | None) -> Encoding:
-    if weights is None and _suits(table.array):
+def summarise(table: Table, rows: np.ndarray, weights: np.ndarray | None) -> Summary:
+    if weights is None and len(rows) and _suits(table.array):
         chunks = [rows[start : start + _CHUNK_ROWS] for start in range(0, len(rows), _CHUNK_ROWS)]
         moments = reduce(add, in_order(lambda chunk: _moments(table.array, chunk), chunks))
         if np.isfinite(moments.squares).all():
             columns = (ColumnSummary(f"x{k}", "number", column) for k, column in enumerate(moments.each()))
-            return Encoding.from_summary(Summary(tuple(columns), named=False), scaling)
-    return Encoding.learn(table, scaling, rows=rows, weights=weights)
+            return Summary(tuple(columns), named=False)
+    return Summary.of(table, rows, weights)
 
 
 def quickened(view: EncodedRows) -> EncodedRows:
-    return _ArrayRows(**vars(view)) if _suits(view.source) else view
+    return _ArrayRows(**vars(view)) if _suits(view.source) and view.encoding.affine else view
 
 
 def _suits(array: Any) -> bool:
@@ -78,6 +78,7 @@ def _scale(
     positions: np.ndarray,
     offsets: np.ndarray,
     scales: np.ndarray,
+    limit: float,
     out: np.ndarray,
 ) -> bool:
     """Says whether all inputs are finite. No `positions` means all columns."""
@@ -91,5 +92,7 @@ def _scale(
                 inputs[k] = (values[k] - offsets[k]) / scales[k]
     flat, finite = out.reshape(out.size), True
     for k in range(len(flat)):
-        finite &= abs(flat[k]) < np.inf
+        if not abs(flat[k]) < limit:
+            finite &= abs(flat[k]) < np.inf
+            flat[k] = np.copysign(limit + np.log1p(abs(flat[k]) - limit), flat[k])
     return finite

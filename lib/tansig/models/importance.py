@@ -1,5 +1,6 @@
 """How much a model leans on each column of its table."""
 
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
@@ -29,7 +30,10 @@ def permutation_importance(
     """
     rng = np.random.default_rng(seed)
     rows = rng.permutation(len(scored) if rows is None else rows)[:max_rows]
-    inputs, targets = model.encoding_.view(X).take(rows)[:], scored.targets[rows]
+    (dense, ones), targets = (
+        model.encoding_.view(X).take(rows).dense_and_ones(slice(None)),
+        scored.targets[rows],
+    )
     # Several numeric targets each have their own units; classes share theirs.
     variance = targets.var(axis=0) if scored.task == "regression" else targets.var(axis=0).mean()
     variance = np.where(variance > 0, variance, np.inf)
@@ -45,10 +49,18 @@ def permutation_importance(
         estimates = model.estimates(model.targets_.decode(rest.predict(weights, net)))
         return np.mean((estimates - targets) ** 2 / variance)
 
+    def terms() -> Iterator[np.ndarray]:
+        one_hot = iter(ones.T)
+        for place in model.encoding_.slices.values():
+            if place.start < dense.shape[1]:
+                yield dense[:, place] @ first[1:][place]
+            else:
+                inputs = next(one_hot)
+                yield first[1 + inputs] * (inputs >= 0)[:, None]
+
     with serial_blas:
-        net = first[0] + inputs @ first[1:]
-        terms = (inputs[:, place] @ first[1:][place] for place in model.encoding_.slices.values())
-        errors = [[error(net + (rng.permutation(term) - term)) for _ in range(repeats)] for term in terms]
+        net = sum(terms(), first[0])
+        errors = [[error(net + (rng.permutation(term) - term)) for _ in range(repeats)] for term in terms()]
     rises = np.array(errors) - error(net)
     rise = rises.mean(axis=1)
     table = pd.DataFrame(

@@ -1,230 +1,295 @@
-"""From a table to objectives: choose the rows, split them, and learn the encodings from those that train.
+"""From the arguments of `fit` to objectives: choose the rows, split them, and learn the encodings.
 
-Training sees only a `Prepared`, so a table that lives elsewhere needs only its own version of this file.
+A table in memory is a table of one partition, so the same code serves it and a table on a cluster.
 """
 
-from collections.abc import Mapping
-from dataclasses import dataclass
-from functools import cached_property
-from typing import Any
+from collections import Counter
+from copy import copy
+from dataclasses import replace
+from functools import partial
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from tansig.data.encoding import EncodedRows, Encoding
-from tansig.data.splitting import Split, split_rows
-from tansig.data.table import Table, as_column
+from tansig.data import screening
+from tansig.data.encoding import Encoding
+from tansig.data.extremes import Ends, check_ends
+from tansig.data.partitioned import InMemory, Partitioned, draw_rows, is_one_table
+from tansig.data.quantiles import SAMPLE_ROWS, with_quantiles
+from tansig.data.splitting import Identified, Split, assign_parts, check_fractions
+from tansig.data.summaries import Moments, column_moments
+from tansig.data.table import Table
 from tansig.errors import TRANSPOSE, InputError, check_choice
-from tansig.models.arrays import learn_encoding, quickened
-from tansig.models.level_means import crowded_places, telling, with_level_means
-from tansig.models.targets import Targets, TargetValues
-from tansig.network import Network, Objective
-from tansig.network.objective import checked_weights
+from tansig.models.class_weights import weigh_classes
+from tansig.models.partition import Partition
+from tansig.models.prepared import Prepared, ReadRows
+from tansig.models.table_summary import summarise_partitions
+from tansig.models.targets import Targets, TargetValues, read_labels
+
+SOFTEN_BEYOND = 2.5  # standard deviations
 
 
-@dataclass(frozen=True)
+class _Counts(NamedTuple):
+    """Of one partition."""
+
+    n_rows: int
+    n_usable: int
+    n_unlabelled: int
+    y: TargetValues  # with no rows
+    class_sizes: Counter[Any]
+    names: list[str] | None
+    grouped: bool
+
+
 class Examples:
-    """The arguments of `fit`, checked."""
+    """The arguments of `fit`, as a `Partition` for each partition of the table.
 
-    table: Table
-    answers: TargetValues
-    weights: np.ndarray | None
-    groups: Any
+    >>> examples = Examples.of(Table(X), read_amounts(y)).screened()
+    >>> prepared = examples.prepare(examples.split("random", 0.15, 0.15, seed=0), "standard", "mse")
+    """
+
+    def __init__(self, partitions: Partitioned) -> None:
+        each = partitions.gather(_count)
+        self.n_rows = sum(counts.n_rows for counts in each)
+        self.n_usable = sum(counts.n_usable for counts in each)
+        self.n_unlabelled = sum(counts.n_unlabelled for counts in each)
+        if self.n_usable < 2:
+            raise InputError(f"There are too few rows with a target: {self.n_usable} sample(s).")
+        filled = [number for number, counts in enumerate(each) if counts.n_usable]
+        self.partitions = partitions.take(filled)
+        self.first_rows = np.cumsum([0, *(counts.n_rows for counts in each)])[filled].tolist()
+        self._sizes = [each[number].n_usable for number in filled]
+        self._first_usable = np.cumsum([0, *self._sizes[:-1]]).tolist()
+
+        first = each[filled[0]]
+        self._y, self._names, self._grouped = first.y, first.names, first.grouped
+        self._class_sizes = np.array([self.n_usable])
+        if self._y.classes is not None:
+            if len(each) > 1:
+                found = [c.y.classes for c in each if c.y.classes is not None and len(c.y.classes)]
+                self._y = self._y._replace(classes=read_labels(np.concatenate(found)).classes)
+            sizes: Counter[Any] = sum((counts.class_sizes for counts in each), Counter())
+            self._class_sizes = np.array([sizes[label] for label in self.classes.tolist()])
+
+        self._screened = False
+        self._counters: list[int] = []
+        self._copies: screening.Copies | None = None
 
     @classmethod
-    def of(
-        cls,
-        table: Table,
-        answers: TargetValues,
-        sample_weight: Any = None,
-        groups: Any = None,
-        whole: bool = True,
-    ) -> "Examples":
-        """A table that is not `whole`, but one partition, may have no rows to use."""
-        n_rows = table.shape[0]
-        if len(answers.values) != n_rows:
-            hint = TRANSPOSE * (n_rows < table.shape[1])
-            raise InputError(f"X has {n_rows:,} rows, but y has {len(answers.values):,}.{hint}")
-        as_wide = answers.values.shape == table.shape and table.shape[1] > 4 * n_rows
-        if whole and as_wide and table.names is None:
-            raise InputError(f"X and y both have {n_rows} rows of {table.shape[1]:,} values.{TRANSPOSE}")
-        if not table.shape[1]:
-            raise InputError(f"X has 0 feature(s) (shape={table.shape}) while a minimum of 1 is required.")
-        if groups is not None and (groups := as_column(groups)).shape != (n_rows,):
-            raise InputError(
-                f"groups must have a value for each of {n_rows:,} rows, not shape {groups.shape}."
-            )
-        if np.isscalar(sample_weight) or getattr(sample_weight, "ndim", None) == 0:
-            sample_weight = np.full(n_rows, sample_weight)
-        weights = checked_weights("sample_weight", sample_weight, n_rows)
-        if whole and weights is not None and n_rows and not weights.any():
+    def of(cls, table: Table, y: TargetValues, sample_weight: Any = None, groups: Any = None) -> "Examples":
+        """Of a table in memory."""
+        n_rows, n_columns = table.shape
+        if y.values.shape == table.shape and n_columns > 4 * n_rows and table.names is None:
+            raise InputError(f"X and y both have {n_rows} rows of {n_columns:,} values.{TRANSPOSE}")
+        partition = Partition.of(table, y, sample_weight, groups)
+        if partition.weights is not None and n_rows and not partition.weights.any():
             raise InputError("sample_weight is zero for all rows; at least one weight must be non-zero.")
-        examples = cls(table, answers, weights, groups)
-        if whole and examples.n_usable < 2:
-            raise InputError(f"There are too few rows with a target: {examples.n_usable} sample(s).")
-        return examples
-
-    @cached_property
-    def usable(self) -> np.ndarray | None:
-        """The rows with a target and a weight, or None if that is all."""
-        unusable = self.answers.missing
-        if self.weights is not None and not self.weights.all():
-            unusable = (self.weights == 0) | (False if unusable is None else unusable)
-        return None if unusable is None else np.flatnonzero(~unusable)
+        return cls(InMemory([partition]))
 
     @property
-    def n_usable(self) -> int:
-        return self.table.shape[0] if self.usable is None else len(self.usable)
+    def classes(self) -> Any:
+        """An array of the labels in all partitions, or None for amounts."""
+        return self._y.classes
 
     @property
-    def n_unlabelled(self) -> int:
-        return 0 if self.answers.missing is None else int(self.answers.missing.sum())
+    def answers(self) -> TargetValues:
+        return self._y
 
     @property
-    def digest(self) -> int:
-        return self.answers.digest
+    def digest(self) -> int | None:
+        """Recognises the targets later. Those of several partitions are never in one place, and have none."""
+        return self._whole.y.digest if is_one_table(self.partitions) else None
 
-    def prepare(self, split: Split, *choices: Any) -> "Prepared":
-        return prepare(self, split, *choices)
+    @property
+    def weights(self) -> np.ndarray | None:
+        """The sample weights of a table in memory."""
+        return self._whole.weights
 
-    def split(self, how: Any, validation: float, test: float, seed: int) -> Split:
-        """Positions count all rows of the table, while the draw is as if the unusable ones were absent."""
-        usable = self.usable
+    @property
+    def _whole(self) -> Partition:
+        assert isinstance(self.partitions, InMemory)
+        return self.partitions.values[0]
+
+    def screened(self, keep_extremes: bool = False) -> "Examples":
+        """The same examples, guarded against common faults of tables.
+
+        An extreme target is refused, a row counter is no input, copies of a row stay in one part of the
+        split, and extreme inputs are softened.
+        """
+        if self.classes is None and not keep_extremes:
+            by_partition = self.partitions.gather(_ends, self.first_rows)
+            for name, ends in zip(self._y.names, zip(*by_partition, strict=True), strict=True):
+                check_ends(name, ends)
+        rows, _ = draw_rows(self._sizes, screening.sample_size(self.n_usable), seed=0)
+        sampled = self.partitions.gather(partial(_cells, self.classes), rows)
+        cells, targets = (np.hstack(some) for some in zip(*sampled, strict=True))
+        other = copy(self)
+        other._screened = True
+        if self._names:  # The columns of an array were chosen one by one, and have no names to tell by.
+            other._counters = screening.find_counters(cells, self._names, self.n_rows)
+        if not self._grouped:
+            names, classifying = self._names or [""] * len(cells), self.classes is not None
+            other._copies = screening.Copies.find(cells, targets, classifying, names, other._counters)
+        return other
+
+    def split(self, how: Any, validation: float, test: float, seed: int) -> Any:
+        """A `Split` of a table in memory, or else `Partitioned` splits of each partition's own rows.
+
+        `how` is "random", "time" or the rows of each part. Positions count all rows, while the draw is as if
+        the unusable ones were absent.
+        """
         if not isinstance(how, str):
-            if not isinstance(how, tuple | list) or not 1 <= len(how) <= 3:
-                raise InputError("split must be 'random', 'time', or the (train, validation, test) rows.")
-            given = Split.from_indices(self.table.shape[0], *how)
-            parts = [np.sort(rows) if usable is None else np.intersect1d(rows, usable) for rows in given]
-            return Split.from_indices(self.table.shape[0], *parts)
+            return self._given_split(how)
         check_choice("split", how, ("random", "time"))
-        strata = None if self.answers.classes is None else self.answers.values
-        strata, groups = (x if x is None or usable is None else x[usable] for x in (strata, self.groups))
-        split = split_rows(
-            self.n_usable, validation, test, seed=seed, strata=strata, groups=groups, ordered=how == "time"
+        check_fractions(validation, test)
+        ordered = how == "time"
+        identify = partial(
+            _identify, self.classes, self._copies if validation + test and not ordered else None
         )
-        return split if usable is None else Split(*(usable[rows] for rows in split))
+        rows = self.partitions.map(identify, self._first_usable, self._sizes)
+        parts = assign_parts(rows, self._class_sizes, validation, test, seed, self._grouped, ordered)
+        splits = self.partitions.map(
+            partial(_split, np.intp if len(self.partitions) == 1 else np.int32), parts
+        )
+        return splits.gather(Split._make)[0] if is_one_table(splits) else splits
 
+    def _given_split(self, parts: Any) -> Split:
+        if not is_one_table(self.partitions):
+            raise InputError("On a Dask data frame, split must be 'random' or 'time', not lists of rows.")
+        if not isinstance(parts, tuple | list) or not 1 <= len(parts) <= 3:
+            raise InputError("split must be 'random', 'time', or the (train, validation, test) rows.")
+        usable = self._whole.usable
+        given = Split.from_indices(self.n_rows, *parts)
+        return Split.from_indices(self.n_rows, *(np.intersect1d(rows, usable, True) for rows in given))
 
-@dataclass(frozen=True)
-class Prepared:
-    encoding: Encoding
-    targets: Targets
-    split: Split
-    inputs: tuple[EncodedRows, ...]  # these three are for training, validation and test
-    outputs: tuple[np.ndarray, ...]
-    weights: tuple[np.ndarray | None, ...]
-    class_shares: np.ndarray | None  # in training, weighted
+    def prepare(
+        self,
+        split: Split | Partitioned,
+        scaling: str,
+        loss: str,
+        class_weight: Any = None,
+        known: tuple[Encoding, Targets] | None = None,
+        output_transfer: str | None = None,
+        *,
+        soften: float | None = SOFTEN_BEYOND,
+        ranks: bool = False,
+    ) -> Prepared:
+        """Learn the encodings from the training rows. `known` ones, of a model that trains on, are kept.
 
-    @property
-    def sizes(self) -> list[int]:
-        return [len(rows) for rows in self.split]
+        Under "standard" scaling, the inputs of `screened` examples are softened beyond `soften` deviations.
+        `ranks` adds each numeric column's rank as an input.
+        """
+        splits = InMemory([split]) if isinstance(split, Split) else split
+        sizes = np.array(splits.gather(part_sizes))
+        if known:
+            encoding, targets = known
+        else:
+            summary = summarise_partitions(self.partitions, splits, sizes[:, 0], scaling)
+            encoding = Encoding.from_summary(summary, scaling, self._counters)
 
-    def objective(
-        self, part: int, network: Network, loss: str, normalization: str, regularization: float
-    ) -> Objective | None:
-        """For training (0), validation (1) or test (2), if that part has rows."""
-        if not len(self.split[part]):
-            return None
-        by_output = self.targets.output_weight(normalization) if loss == "mse" else None
-        return Objective(
-            network,
-            self.inputs[part],
-            self.outputs[part],
-            loss,
-            self.weights[part],
-            by_output,
-            regularization,
+        amounts = by_class = shares = None
+        if self.classes is None:
+            amounts = self.partitions.total(partial(_amounts, known[1] if known else None), splits)
+            if loss == "crossentropy" and (amounts.low.min() < 0 or amounts.high.max() > 1):
+                raise InputError("crossentropy needs targets between 0 and 1.")
+        if not known:
+            targets = Targets.from_moments(self._y, amounts, scaling, loss, output_transfer)
+        if targets.classes is not None:
+            class_sizes = self.partitions.total(partial(_class_sizes, targets), splits)
+            by_class, shares = weigh_classes(targets, class_sizes, class_weight, further=bool(known))
+
+        read = partial(_read, encoding, targets, by_class, self.classes, self._copies)
+        partitions = self.partitions.map(read, splits, self._first_usable)
+        whole_split = split if isinstance(split, Split) else None
+        prepared = Prepared(encoding, targets, whole_split, partitions, sizes, amounts, shares)
+        limit = soften if self._screened and scaling == "standard" else None
+        if known or (limit is None and not ranks):
+            return prepared
+        return replace(
+            prepared, encoding=with_quantiles(prepared.sample(0, SAMPLE_ROWS, 0).inputs, limit, ranks)
         )
 
-    def baseline(self, loss: str, normalization: str, binary: bool) -> float:
-        """The training loss of the best constant prediction. `binary` cross-entropy counts 1 - t as well."""
-        outputs, weights = self.outputs[0], self.weights[0]
-        if self.class_shares is not None:
-            classes = np.arange(len(self.class_shares))
-            outputs, weights = self.targets.encode(classes, classes), self.class_shares
-        mean = np.average(outputs, axis=0, weights=weights)
-        variance = np.average((outputs - mean) ** 2, axis=0, weights=weights)
-        return constant_loss(mean, variance, self.targets.output_weight(normalization), loss, binary)
+
+def part_sizes(split: Split) -> np.ndarray:
+    return np.array([len(rows) for rows in split])
 
 
-def constant_loss(
-    mean: np.ndarray, variance: np.ndarray, by_output: np.ndarray | None, loss: str, binary: bool
-) -> float:
-    if loss == "mse":
-        return float(np.mean(variance if by_output is None else variance * by_output))
-    shares = np.append(mean, 1 - mean) if binary else mean
-    return float(-(shares * np.log(np.maximum(shares, 1e-300))).sum() / len(mean))
+def _count(partition: Partition) -> _Counts:
+    y, usable = partition.y, partition.usable
+    sizes: Counter[Any] = Counter()
+    if y.classes is not None:
+        counts = np.bincount(y.values[usable], minlength=len(y.classes))
+        sizes.update(dict(zip(y.classes.tolist(), counts.tolist(), strict=True)))
+    return _Counts(
+        n_rows=partition.table.shape[0],
+        n_usable=len(usable),
+        n_unlabelled=0 if y.missing is None else int(y.missing.sum()),
+        y=y._replace(values=y.values[:0].copy(), missing=None),
+        class_sizes=sizes,
+        names=partition.table.names,
+        grouped=partition.groups is not None,
+    )
 
 
-def prepare(
-    examples: Examples,
+def _ends(partition: Partition, first_row: int) -> list[Ends]:
+    values, unusable = partition.y.values.T, partition.unusable
+    return [
+        Ends.of(one, first_row)
+        for one in (values if unusable is None else np.where(unusable, np.nan, values))
+    ]
+
+
+def _cells(
+    classes: np.ndarray | None, partition: Partition, rows: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    return partition.cells(classes, partition.usable[rows])
+
+
+def _identify(
+    classes: np.ndarray | None,
+    copies: screening.Copies | None,
+    partition: Partition,
+    first: int,
+    counted: int,
+) -> Identified:
+    rows = partition.usable
+    if len(rows) != counted:  # The partition was lost with a worker, and read again.
+        raise InputError("The table changed while it was being used for training.")
+    codes = None if classes is None else partition.class_codes(classes)[rows]
+    return Identified(partition.identities(classes, copies, first), codes)
+
+
+def _split(dtype: type, partition: Partition, parts: np.ndarray) -> Split:
+    rows: np.ndarray = partition.usable.astype(dtype, copy=False)
+    return Split(*(rows.compress(parts == part) for part in range(3)))
+
+
+def _amounts(known: Targets | None, partition: Partition, split: Split) -> Moments:
+    y = known.align(partition.y) if known else partition.y
+    return column_moments(y.values, split.train, partition.weights)
+
+
+def _class_sizes(targets: Targets, partition: Partition, split: Split) -> np.ndarray:
+    """The weight of each class in the training rows."""
+    weights = None if partition.weights is None else partition.weights[split.train]
+    codes = targets.align(partition.y).values.take(split.train)
+    return np.bincount(codes, weights, len(targets.classes or ())).astype(float)
+
+
+def _read(
+    encoding: Encoding,
+    targets: Targets,
+    by_class: np.ndarray | None,
+    classes: np.ndarray | None,
+    copies: screening.Copies | None,
+    partition: Partition,
     split: Split,
-    scaling: str,
-    loss: str,
-    class_weight: Any = None,
-    known: tuple[Encoding, Targets] | None = None,
-    output_transfer: str | None = None,
-) -> Prepared:
-    """`known` encodings, of a model that trains further, are kept as they are."""
-    table, answers, weights = examples.table, examples.answers, examples.weights
-    if known:
-        encoding, targets = known
-        answers = targets.align(answers)
-    else:
-        encoding = learn_encoding(table, scaling, split.train, weights)
-        targets = Targets.learn(answers, split.train, weights, scaling, loss, output_transfer)
-    outputs = tuple(targets.encode(answers.values, rows) for rows in split)
-    if answers.classes is None:
-        check_probabilities(outputs[0], loss)
-
-    if not known and crowded_places(encoding, len(split.train)):
-        view, training = with_level_means(encoding, table, split.train, outputs[0][:, telling(targets)])
-    else:
-        view = encoding.view(table)
-        training = view.take(split.train)
-
-    shares = None
-    if targets.classes is not None:
-        by_row = None if weights is None else weights[split.train]
-        shares = np.bincount(answers.values.take(split.train), by_row, len(targets.classes)).astype(float)
-        by_class, shares = weigh_classes(targets, shares, class_weight, further=bool(known))
-        if by_class is not None:
-            weights = by_class[answers.values] * (1.0 if weights is None else weights)
-    inputs = tuple(map(quickened, (training, view.take(split.validation), view.take(split.test))))
-    by_part = tuple(None if weights is None else _mean_one(weights[rows]) for rows in split)
-    return Prepared(view.encoding, targets, split, inputs, outputs, by_part, shares)
-
-
-def check_probabilities(outputs: np.ndarray, loss: str) -> None:
-    if loss == "crossentropy" and np.abs(outputs - 0.5).max() > 0.5:
-        raise InputError("crossentropy needs targets between 0 and 1.")
-
-
-def weigh_classes(
-    targets: Targets, sizes: np.ndarray, class_weight: Any, further: bool
-) -> tuple[np.ndarray | None, np.ndarray]:
-    """Each class's weight, if asked for, and weighted size. One class will do to train `further`."""
-    assert targets.classes is not None
-    by_class = None if class_weight is None else _class_weights(class_weight, targets.classes, sizes)
-    shares = sizes if by_class is None else sizes * by_class
-    if np.count_nonzero(shares) < 2 and not further:
-        only = f", {targets.classes[shares.argmax()]!r}" if shares.any() else ""
-        raise InputError(f"The training rows of {targets.names[0]!r} hold at most one class{only}.")
-    return by_class, shares
-
-
-def _mean_one(weights: np.ndarray) -> np.ndarray:
-    return weights / weights.mean() if weights.any() else weights
-
-
-def _class_weights(given: Any, classes: tuple[Any, ...], sizes: np.ndarray) -> np.ndarray:
-    if not isinstance(given, Mapping):
-        check_choice("class_weight", given, ("balanced", None))
-        return sizes.max() / np.where(sizes, sizes, sizes.max())
-    # A fold of a cross-validation may lack a class. That cannot be a misspelling if all others are named.
-    if not given.keys() >= set(classes):
-        for label in given:
-            check_choice("class in class_weight", label, classes)
-    weights = [given.get(label, 1.0) for label in classes]
-    if not all(isinstance(weight, int | float | np.number) and 0 <= weight < np.inf for weight in weights):
-        raise InputError(f"class_weight must hold finite numbers, none negative, not {dict(given)}.")
-    return np.array(weights, dtype=float)
+    first: int,
+) -> ReadRows:
+    y, weights, groups = targets.align(partition.y).values, partition.weights, None
+    if by_class is not None:
+        weights = by_class[y] * (1.0 if weights is None else weights)
+    if partition.groups is not None or copies:
+        groups = np.zeros(len(y), np.uint64)
+        groups[partition.usable] = partition.identities(classes, copies, first)
+    return ReadRows(encoding.view(partition.table), y, weights, groups, split)

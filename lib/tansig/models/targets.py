@@ -7,10 +7,10 @@ from zlib import crc32
 
 import numpy as np
 
-from tansig.data.inputs import is_constant, offset_and_scale
-from tansig.data.summaries import Moments, column_moments, take_rows
+from tansig.data.column_choice import is_constant, offset_and_scale
+from tansig.data.summaries import Moments, take_rows
 from tansig.data.table import Table, as_column, factorize, is_frame, read_numbers, storage_kind
-from tansig.data.values import level_key
+from tansig.data.values import column_name, level_key
 from tansig.errors import TRANSPOSE, InputError, check_choice
 
 MAX_CLASSES = 1000
@@ -30,7 +30,7 @@ class TargetValues(NamedTuple):
 
     @property
     def digest(self) -> int:
-        """Tells these answers from others, without keeping them."""
+        """Tells these targets from others, without keeping them."""
         return crc32(np.ascontiguousarray(self.values).reshape(-1).view(np.uint8).data)
 
 
@@ -48,31 +48,19 @@ class Targets:
     flat: bool = True  # a single target is predicted as a vector, and not as a column
 
     @classmethod
-    def learn(
-        cls,
-        answers: TargetValues,
-        rows: np.ndarray,
-        weights: np.ndarray | None,
-        scaling: str,
-        loss: str,
-        output_transfer: str | None = None,
-    ) -> "Targets":
-        amounts = column_moments(answers.values, rows, weights) if answers.classes is None else None
-        return cls.from_moments(answers, amounts, scaling, loss, output_transfer)
-
-    @classmethod
     def from_moments(
-        cls, answers: TargetValues, amounts: Any, scaling: str, loss: str, output_transfer: str | None
+        cls, y: TargetValues, amounts: Moments | None, scaling: str, loss: str, output_transfer: str | None
     ) -> "Targets":
         """Targets are mapped to where the output layer can reach. Linear outputs take classes as -1 and 1."""
         reach = "as given" if loss != "mse" else _REACH.get(output_transfer, "-1 to 1")
-        if answers.classes is not None:
+        if y.classes is not None:
             offset, scale = (0.0, 1.0) if reach in ("as given", "0 to 1") else (0.5, 0.5)
-            count = len(answers.classes)
-            return cls(answers.names, (offset,) * count, (scale,) * count, tuple(answers.classes.tolist()))
+            count = len(y.classes)
+            return cls(y.names, (offset,) * count, (scale,) * count, tuple(y.classes.tolist()))
+        assert amounts is not None
         maps = [_map(moments, reach, scaling) for moments in amounts.each()]
         offsets, scales = zip(*maps, strict=True)
-        return cls(answers.names, offsets, scales, None, answers.flat)
+        return cls(y.names, offsets, scales, None, y.flat)
 
     @cached_property
     def live(self) -> list[int]:
@@ -109,19 +97,21 @@ class Targets:
             outputs += self.offsets
         return outputs
 
-    def align(self, answers: TargetValues) -> TargetValues:
-        """New answers in the order of these classes or targets, so that training can go on."""
+    def align(self, y: TargetValues) -> TargetValues:
+        """New targets in the order of these classes or targets, so that training can go on."""
         if self.classes is None:
-            if answers.values.shape[1] != len(self.scales):
-                raise InputError(f"The model has {len(self.scales)} targets, but y has {len(answers.names)}.")
-            if answers.names != self.names and sorted(answers.names) == sorted(self.names):
-                return answers._replace(values=answers.values[:, [*map(answers.names.index, self.names)]])
-            return answers
-        assert answers.classes is not None
-        for label in answers.classes.tolist():
+            if y.values.shape[1] != len(self.scales):
+                raise InputError(f"The model has {len(self.scales)} targets, but y has {len(y.names)}.")
+            if y.names != self.names and sorted(y.names) == sorted(self.names):
+                return y._replace(values=y.values[:, [*map(y.names.index, self.names)]])
+            return y
+        assert y.classes is not None
+        if tuple(y.classes.tolist()) == self.classes:
+            return y
+        for label in y.classes.tolist():
             check_choice("class", label, self.classes)
-        places = np.array([self.classes.index(label) for label in answers.classes.tolist()] + [-1])
-        return answers._replace(values=places[answers.values], classes=np.array(self.classes, dtype=object))
+        places = np.array([self.classes.index(label) for label in y.classes.tolist()] + [-1])
+        return y._replace(values=places[y.values], classes=np.array(self.classes, dtype=object))
 
 
 def _map(moments: Moments, reach: str, scaling: str) -> tuple[float, float]:
@@ -211,4 +201,4 @@ def _sorted_classes(labels: set[Any], name: str) -> list[Any]:
 
 def _name(y: Any) -> tuple[str, ...]:
     name = (y.columns[0] if y.shape[1] == 1 else None) if is_frame(y) else getattr(y, "name", None)
-    return ("y" if name is None else str(name),)
+    return ("y" if name is None else column_name(name),)

@@ -14,6 +14,7 @@ from tansig.threads import in_order
 BLOCK_ROWS = 128
 CHUNK_ROWS = 64 * BLOCK_ROWS
 _SPARSE_SHARE = 1 / 4  # Below this, a column costs the gradient no more as entries, and the curvature less.
+_SPARSE_SHARE_32 = 1 / 16  # In float32 a dense column costs less, and an entry does not.
 _FEWEST_SPARSE = 6  # Fewer columns save less than it costs to look for entries.
 _PROBED_ROWS = 1024
 
@@ -25,6 +26,25 @@ class Rows(Protocol):
     def shape(self) -> tuple[int, ...]: ...
 
     def __getitem__(self, rows: slice, /) -> Array: ...
+
+
+class OneHotRows(Rows, Protocol):
+    """A stand-in whose last inputs are nearly all zeros, and too many to write out."""
+
+    def dense_and_ones(self, rows: slice, /) -> tuple[Array, Array]:
+        """The leading inputs as a matrix, and for each row the numbers of the later inputs that are 1.
+
+        Those numbers are int32, and rise along a row. A -1 stands for none.
+        """
+
+
+def dense_and_ones(X: Rows | OneHotRows, rows: slice) -> tuple[Array, Array]:
+    """Some rows as `OneHotRows` gives them. Any other table has only leading inputs."""
+    if hasattr(X, "dense_and_ones"):
+        dense, ones = X.dense_and_ones(rows)
+        return as_matrix(dense), ones
+    dense = as_matrix(X[rows])
+    return dense, np.empty((len(dense), 0), np.int32)
 
 
 class Blocks(NamedTuple):
@@ -55,13 +75,16 @@ class ColumnOrder:
     usual: Array  # for each sparse column
 
     @classmethod
-    def of(cls, X: Rows) -> "ColumnOrder":
+    def of(cls, X: Rows, dtype: DTypeLike = np.float64) -> "ColumnOrder":
         """Chosen from a spread of rows. A poor choice costs time, never accuracy."""
-        probe = np.asarray(X[:: max(1, X.shape[0] // _PROBED_ROWS)], dtype=float)
+        probe, _ = dense_and_ones(X, slice(None, None, max(1, X.shape[0] // _PROBED_ROWS)))
+        share = _SPARSE_SHARE if np.dtype(dtype) == np.float64 else _SPARSE_SHARE_32
         lowest = probe.min(axis=0)
-        sparse = ((probe != lowest).mean(axis=0) < _SPARSE_SHARE) & (abs(lowest) <= 1)
+        sparse = ((probe != lowest).mean(axis=0) < share) & (abs(lowest) <= 1)
         sparse &= sparse.sum() >= _FEWEST_SPARSE
-        return cls(np.append(0, 1 + np.argsort(sparse, kind="stable")), lowest[sparse])
+        one_hot = np.arange(probe.shape[1], X.shape[1])
+        order = np.concatenate([[-1], np.argsort(sparse, kind="stable"), one_hot]) + 1
+        return cls(order, np.append(lowest[sparse], np.zeros(len(one_hot))))
 
     @property
     def n_dense(self) -> int:
@@ -110,14 +133,14 @@ def pack(
 
     def pack_chunk(start: int) -> tuple[Array, Array]:
         rows, blocks = slice(start, start + CHUNK_ROWS), slice(start // size, None)
-        chunk, chunk_targets = as_matrix(X[rows]), as_matrix(targets[rows])
+        (chunk, ones), chunk_targets = dense_and_ones(X, rows), as_matrix(targets[rows])
         for name, values in (("inputs", chunk), ("targets", chunk_targets)):
             if not np.isfinite(values).all():
                 row, column = np.argwhere(~np.isfinite(values))[0]
                 raise InputError(f"The {name} hold NaN or infinity, in row {start + row}, column {column}.")
         _transpose(chunk_targets, np.arange(targets.shape[1]), blocked_targets[blocks], 0)
         _transpose(chunk, columns.order[1 : columns.n_dense] - 1, dense[blocks], 1)
-        return _sparse_entries(chunk, columns.order, columns.usual, starts[start + 1 :])
+        return _sparse_entries(chunk, ones, columns.order, columns.usual, starts[start + 1 :])
 
     entries = list(in_order(pack_chunk, range(0, n_rows, CHUNK_ROWS)))
     entry_columns, entry_values = map(np.concatenate, zip(*entries, strict=True))
@@ -161,17 +184,23 @@ def _transpose(chunk: Array, columns: Array, out: Array, ones: int) -> None:
 
 
 @kernel
-def _sparse_entries(chunk: Array, order: Array, usual: Array, counts: Array) -> tuple[Array, Array]:
+def _sparse_entries(
+    chunk: Array, ones: Array, order: Array, usual: Array, counts: Array
+) -> tuple[Array, Array]:
     n_dense = len(order) - len(usual)
-    room = len(chunk) * len(usual)
+    n_sparse = 1 + chunk.shape[1] - n_dense  # in the chunk
+    room = len(chunk) * (n_sparse + ones.shape[1])
     columns, values = np.empty(room, np.int32), np.empty(room)
     found = 0
     for r in range(len(chunk) if len(usual) else 0):
         before = found
-        for i in range(len(usual)):
+        for i in range(n_sparse):
             value = chunk[r, order[n_dense + i] - 1] - usual[i]
             columns[found], values[found] = n_dense + i, value
             found += value != 0
+        for i in range(ones.shape[1]):
+            columns[found], values[found] = 1 + ones[r, i], 1.0
+            found += ones[r, i] >= 0
         counts[r] = found - before
     return columns[:found].copy(), values[:found].copy()
 

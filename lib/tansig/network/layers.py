@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike
 
 from tansig.errors import InputError, check_choice
 from tansig.network import passes
-from tansig.network.blocks import CHUNK_ROWS, Rows, as_matrix, block_shape
+from tansig.network.blocks import CHUNK_ROWS, Rows, as_matrix, block_shape, dense_and_ones
 from tansig.network.compiling import Array
 from tansig.network.transfer import TRANSFERS
 from tansig.threads import in_order
@@ -91,7 +91,7 @@ class Network:
         def predict_chunk(start: int) -> None:
             chunk = slice(start, start + CHUNK_ROWS)
             _, size = block_shape(len(outputs))
-            passes.predict(self.plan, flat, as_matrix(rows[chunk]), size, outputs[chunk])
+            passes.predict(self.plan, flat, *dense_and_ones(rows, chunk), size, outputs[chunk])
 
         list(in_order(predict_chunk, range(0, len(outputs), CHUNK_ROWS)))
         return outputs

@@ -70,7 +70,7 @@ class Objective:
         by_output = checked_weights("output_weight", output_weight, outputs)
         self._by_output = np.ones(outputs) if by_output is None else by_output.copy()
         by_row = checked_weights("sample_weight", sample_weight, self.n_rows)
-        self._columns = ColumnOrder.of(inputs)
+        self._columns = ColumnOrder.of(inputs, dtype)
         self._all_rows = pack(inputs, self._columns, targets, by_row, dtype)
         merged, spread = self._all_rows, np.zeros(outputs)
         if self.dtype == np.float64:

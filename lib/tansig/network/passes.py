@@ -44,8 +44,8 @@ def _forward(plan: Array, w: Array, signals: Array) -> Array:
 
 
 @kernel
-def predict(plan: Array, w: Array, X: Array, size: int, out: Array) -> None:
-    """Write the outputs for the rows of X, in blocks of `size`."""
+def predict(plan: Array, w: Array, X: Array, ones: Array, size: int, out: Array) -> None:
+    """Write the outputs for the rows of X, in blocks of `size`. For `ones`, see `OneHotRows`."""
     inputs, signals = np.ones((X.shape[1] + 1, size)), np.ones((plan[-1, FIRST_LINE] + plan[-1, UNITS], size))
     first = layer_matrix(plan, np.int64(0), w)
     for start in range(0, len(X), size):
@@ -53,7 +53,13 @@ def predict(plan: Array, w: Array, X: Array, size: int, out: Array) -> None:
         for i in range(X.shape[1]):
             for r in range(len(rows)):
                 inputs[i + 1, r] = rows[r, i]
-        combine(first, inputs, signals[1 : 1 + plan[0, UNITS]])
+        net = signals[1 : 1 + plan[0, UNITS]]
+        combine(first[: len(inputs)], inputs, net)
+        for i in range(ones.shape[1]):
+            for r in range(len(rows)):
+                column = 1 + ones[start + r, i]
+                for u in range(len(net) if column else 0):
+                    net[u, r] += first[column, u]
         outputs = _forward(plan, w, signals)
         activate(plan[-1, TRANSFER], outputs)
         for o in range(len(outputs)):

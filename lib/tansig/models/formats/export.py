@@ -2,11 +2,14 @@
 
 import inspect
 import os
+import re
+from collections.abc import Iterator
+from pathlib import Path
 from pprint import pformat
 from typing import Any
 
 from tansig.data import values
-from tansig.data.inputs import USED, Column
+from tansig.data.inputs import Column
 from tansig.errors import InputError
 from tansig.files import write_file
 from tansig.models.fitted import Fitted
@@ -21,14 +24,17 @@ _HEADER = '''"""A neural network exported by tansig. It needs NumPy and Python 3
 
 def export(model: Fitted, path: str | os.PathLike[str]) -> None:
     """Names and levels enter the file only as escaped literals, so they stay text."""
+    check_scorer_path(path)
     imports, code = set(), []
     for module in (values, export_template):
-        for line in inspect.getsource(module).split('"""\n', 1)[1].splitlines():
-            if not line.startswith(("import ", "from ", "MODEL: ")):
+        source = inspect.getsource(module).split('"""\n', 1)[1]
+        for line in re.sub(r"from tansig\S* import \([^)]*\)", "", source).splitlines():
+            if not line.startswith(("import ", "from ", "MODEL: ", "LAYERS: ")):
                 code.append(line)
-            elif not line.startswith(("from tansig", "MODEL: ")):
+            elif not line.startswith(("from tansig", "MODEL: ", "LAYERS: ")):
                 imports.add(line)
     data = "MODEL = " + pformat(_describe(model), width=110, compact=True, sort_dicts=False)
+    data += "\nLAYERS = _read_layers(\n" + "\n".join(_describe_layers(model)) + "\n)"
     parts = (_HEADER, "\n".join(sorted(imports)), "\n".join(code).strip(), data)
     try:
         write_file(path, ("\n\n\n".join(part.strip() for part in parts) + "\n").encode())
@@ -36,10 +42,17 @@ def export(model: Fitted, path: str | os.PathLike[str]) -> None:
         raise InputError(f"Cannot write {path}: {error.strerror}.") from error
 
 
+def check_scorer_path(path: str | os.PathLike[str]) -> None:
+    """Refuse a name that promises another language."""
+    if (suffix := Path(path).suffix).lower() not in ("", ".py"):
+        raise InputError(f"An exported model is Python, and cannot be a {suffix} file. End its name in .py.")
+
+
 def _describe(model: Fitted) -> dict[str, Any]:
-    encoding, targets, network = model.encoding_, model.targets_, model.network_
+    encoding, targets = model.encoding_.without_names(), model.targets_
+    used = zip(encoding.used, encoding.places, strict=True)
     return {
-        "caveats": model.caveats_,
+        "caveats": [*map(str, model.caveats_)],
         "targets": targets.names,
         "classes": targets.classes and list(targets.classes),
         "least_probability": model.least_probability,
@@ -49,22 +62,37 @@ def _describe(model: Fitted) -> dict[str, Any]:
         "live": targets.live,
         "named": encoding.named,
         "n_columns": len(encoding.columns),
-        "columns": [_describe_column(c, place) for place, c in enumerate(encoding.columns) if c.kind in USED],
-        "layers": [
-            {"transfer": transfer, "biases": layer[0].tolist(), "weights": layer[1:].tolist()}
-            for layer, transfer in zip(network.layers(model.weights_), network.transfer, strict=True)
-        ],
+        "columns": [_describe_column(column, place, encoding.slices[column.name]) for column, place in used],
     }
 
 
-def _describe_column(column: Column, position: int) -> dict[str, Any]:
-    common = {"name": column.name, "position": position, "kind": column.kind}
+def _describe_layers(model: Fitted) -> Iterator[str]:
+    """The weights are text, since Python would take long to compile a million numbers."""
+    network = model.network_
+    for layer, transfer in zip(network.layers(model.weights_), network.transfer, strict=True):
+        lines = "\n".join(" ".join(map(repr, row)) for row in layer.tolist())
+        yield f'    ({transfer!r}, """\n{lines}\n"""),'
+
+
+def _describe_column(column: Column, position: int, inputs: slice) -> dict[str, Any]:
+    common = {
+        "name": column.name,
+        "position": position,
+        "kind": column.kind,
+        "inputs": (inputs.start, inputs.stop),
+    }
     if column.kind == "category":
         return common | {
             "codes": column.codes,
+            "by_spelling": column.by_spelling,
+            "salt": column.salt,
             "unseen": len(column.levels),
-            "lookup": column.lookup.tolist(),
+            "lookup": None if column.sparse else column.lookup.tolist(),
         }
-    numbers = {name: float(getattr(column, name)) for name in ("offset", "scale", "off")}
-    numbers["fill"] = column.fill and float(column.fill)  # type: ignore[assignment]
-    return common | numbers | {name: getattr(column, name) for name in ("indicator", "cycles", "missing")}
+    numbers = {name: getattr(column, name) for name in ("offset", "scale", "off", "fill", "limit")}
+    others = {
+        name: getattr(column, name) for name in ("indicator", "cycles", "missing", "knots", "ranks", "zoned")
+    }
+    return (
+        common | {name: None if value is None else float(value) for name, value in numbers.items()} | others
+    )

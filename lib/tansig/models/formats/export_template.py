@@ -1,12 +1,29 @@
-"""The code of an exported model. `export` puts a copy of `values.py` before it, and fills in MODEL."""
+"""The code of an exported model. `export` puts `values.py` before it, and MODEL and LAYERS after it."""
 
 from typing import Any
 
 import numpy as np
 
-from tansig.data.values import column_places, is_number, key_days, key_number, level_key
+from tansig.data.values import (
+    column_name,
+    column_places,
+    found_by_name,
+    has_zone,
+    is_number,
+    key_days,
+    key_number,
+    level_code,
+    level_key,
+    zone_mismatch,
+)
 
 MODEL: dict[str, Any] = {}
+LAYERS: list[tuple[str, np.ndarray]] = []
+
+
+def _read_layers(*layers: tuple[str, str]) -> list[tuple[str, np.ndarray]]:
+    """Each layer's transfer function and matrix: a line of biases, and then a line for each input."""
+    return [(transfer, np.loadtxt(lines.splitlines(), ndmin=2)) for transfer, lines in layers]
 
 
 def _softmax(z: np.ndarray) -> np.ndarray:
@@ -44,9 +61,13 @@ def predict_proba(table: Any) -> np.ndarray:
 
 def outputs(table: Any) -> np.ndarray:
     """A column for each target or class."""
-    signal = np.vstack([_encode(column, values) for column, values in _find_columns(table)]).T
-    for layer in MODEL["layers"]:
-        signal = _TRANSFERS[layer["transfer"]](signal @ np.array(layer["weights"]) + layer["biases"])
+    (transfer, first), *later = LAYERS
+    terms = (
+        _term(column, values, first[1:][slice(*column["inputs"])]) for column, values in _find_columns(table)
+    )
+    signal = _TRANSFERS[transfer](sum(terms, first[0]))
+    for transfer, layer in later:
+        signal = _TRANSFERS[transfer](signal @ layer[1:] + layer[0])
     result = np.zeros((len(signal), len(MODEL["scales"])))
     result[:, MODEL["live"]] = signal
     result = result * MODEL["scales"] + MODEL["offsets"]
@@ -62,25 +83,33 @@ def _find_columns(table: Any) -> list[tuple[dict[str, Any], Any]]:
     else:
         array = np.asarray(table, dtype=None if isinstance(table, np.ndarray) else object)
         given = list(enumerate(np.atleast_2d(array).T))
-    if not (MODEL["named"] and any(isinstance(name, str) for name, _ in given)):
+    wanted = [column["name"] for column in MODEL["columns"]]
+    if not (hasattr(table, "items") and found_by_name(wanted, MODEL["named"], [name for name, _ in given])):
         if len(given) != MODEL["n_columns"]:
             raise ValueError(f"The table has {len(given)} columns, but {MODEL['n_columns']} are expected.")
         return [(column, given[column["position"]][1]) for column in MODEL["columns"]]
 
-    wanted = [column["name"] for column in MODEL["columns"]]
-    found = column_places(wanted, [str(name) for name, _ in given])
+    found = column_places(wanted, [column_name(name) for name, _ in given])
     for name, places in zip(wanted, found, strict=True):
         if len(places) != 1:
             raise ValueError(f"The table needs one column named {name!r}, but has {len(places)}.")
     return [(column, given[place][1]) for column, (place,) in zip(MODEL["columns"], found, strict=True)]
 
 
+def _term(column: dict[str, Any], values: Any, weights: np.ndarray) -> np.ndarray:
+    """What one raw column adds to the first layer's net inputs, as (rows, units)."""
+    if column["kind"] != "category":
+        return _encode(column, values).T @ weights
+    places, distinct = _distinct(values)
+    found = (level_code(value, column["codes"], column["by_spelling"], column["salt"]) for value in distinct)
+    codes = np.array([column["unseen"] if code is None else code for code in found], dtype=int)
+    if column["lookup"] is None:  # Each level has an input, and an unknown value has none.
+        return np.vstack([weights, 0 * weights[:1]])[codes[places]]
+    return (np.array(column["lookup"]).T @ weights)[codes[places]]
+
+
 def _encode(column: dict[str, Any], values: Any) -> np.ndarray:
-    """One raw column as (inputs, rows)."""
-    if column["kind"] == "category":
-        places, distinct = _distinct(values)
-        codes = [column["codes"].get(level_key(value), column["unseen"]) for value in distinct]
-        return np.array(column["lookup"])[:, codes][:, places]
+    """A column of numbers or dates as (inputs, rows)."""
     if column["kind"] == "number" and getattr(values, "dtype", None) in (float, np.float32, int, bool):
         numbers = np.array(values, dtype=float)
         numbers[np.isin(numbers, [float(key) for key in column["missing"] if is_number(key)])] = np.nan
@@ -91,7 +120,11 @@ def _encode(column: dict[str, Any], values: Any) -> np.ndarray:
     if np.isinf(numbers).any() or (column["fill"] is None and not known.all()):
         raise ValueError(f"Column {column['name']!r} holds an infinity or a gap that the model cannot fill.")
     numbers[~known] = column["fill"]
-    inputs = [(numbers - column["offset"]) / column["scale"]]
+    scaled = (numbers - column["offset"]) / column["scale"]
+    if column["limit"] is not None:
+        size = np.minimum(np.abs(scaled), column["limit"])
+        scaled = np.copysign(size + np.log1p(np.abs(scaled) - size), scaled)
+    inputs = [scaled, np.interp(numbers, column["knots"], column["ranks"])] if column["knots"] else [scaled]
     for days in column["cycles"]:
         angle = numbers % days * (2 * np.pi / days)
         inputs += [np.sin(angle) * known, np.cos(angle) * known]
@@ -116,4 +149,6 @@ def _number(column: dict[str, Any], value: Any) -> float:
     number = key_days(key) if column["kind"] == "date" else key_number(key)
     if number is None:
         raise ValueError(f"Column {column['name']!r} should hold a {column['kind']}, not {value!r}.")
+    if column["zoned"] not in (None, has_zone(key)) and not np.isnan(number):
+        raise ValueError(zone_mismatch(column["name"], column["zoned"]))
     return float(value) if isinstance(value, np.floating) else number

@@ -9,8 +9,9 @@ import zlib
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import asdict
+from hashlib import sha256
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any, Protocol
 
 import numpy as np
 
@@ -24,16 +25,40 @@ from tansig.models.targets import Targets
 from tansig.network import Network
 from tansig.record import Record
 
-if TYPE_CHECKING:
-    from tansig.models.base import Model
-    from tansig.models.estimators import FitNet, PatternNet
-
 FORMAT = "tansig model"
-VERSION = 1
+VERSION = 2
+SUFFIXES = (".json", ".model", ".tansig")
 
 
-def save(model: "Model", path: str | os.PathLike[str]) -> None:
+class Saveable(Protocol):
+    """What `save` reads of an estimator."""
+
+    network_: Network
+    weights_: np.ndarray
+    encoding_: Encoding
+    targets_: Targets
+    caveats_: list[str]
+    metadata_: dict[str, Any]
+    record_: Record
+    split_: Split
+    settings_: dict[str, Any]
+    n_unlabelled_: int
+    target_digest_: int | None
+    random_state: Any
+
+    def get_params(self) -> dict[str, Any]: ...
+
+
+def check_model_path(path: str | os.PathLike[str]) -> None:
+    """Refuse a name that promises another format. An ending without letters, as in "rate-0.1", is none."""
+    suffix = Path(path).suffix
+    if suffix[1:2].isalpha() and suffix.lower() not in SUFFIXES:
+        raise InputError(f"A model file is JSON, and cannot be a {suffix} file. End its name in .json.")
+
+
+def save(model: Saveable, path: str | os.PathLike[str]) -> None:
     """Functions among the parameters (a callback, your own algorithm) are not saved."""
+    check_model_path(path)
     parameters = {name: None if callable(value) else value for name, value in model.get_params().items()}
     if isinstance(model.random_state, np.random.Generator | np.random.RandomState):
         parameters["random_state"] = model.settings_.get("seed")
@@ -48,16 +73,18 @@ def save(model: "Model", path: str | os.PathLike[str]) -> None:
         "parameters": _spell_infinity(parameters),
         "settings": _spell_infinity(model.settings_),
         "network": asdict(model.network_),
-        "encoding": model.encoding_.to_dict(),
+        "encoding": model.encoding_.without_names().to_dict(),
         "targets": asdict(model.targets_),
         "weights": model.weights_,
         "unlabelled": model.n_unlabelled_,
         "target_digest": model.target_digest_,
         "split": model.split_ and _pack(model.split_),
-        "record": model.record_ and model.record_.to_dict(),
+        "record": model.record_ and _pack_record(model.record_, model.weights_),
     }
     try:
         lines = [f'"{key}": {json.dumps(v, allow_nan=False, default=_listed)}' for key, v in content.items()]
+        checksum = _checksum(json.loads("{" + ",".join(lines) + "}"))
+        lines.append(f'"checksum": "{checksum}"')
         write_file(path, ("{\n" + ",\n".join(lines) + "\n}\n").encode())
     except OSError as error:
         raise InputError(f"Cannot write {path}: {error.strerror}.") from error
@@ -65,47 +92,40 @@ def save(model: "Model", path: str | os.PathLike[str]) -> None:
         raise InputError(f"The model holds something that JSON cannot: {error}") from error
 
 
-def load(path: str | os.PathLike[str]) -> "FitNet | PatternNet":
-    """Open a file that `model.save` wrote."""
-    from tansig.models.estimators import FitNet, PatternNet
-    from tansig.models.fitting import TrainingWarning
-
-    with _opened(path) as content:
-        fitted = _restore(content)
-        model = (FitNet if fitted.targets_.classes is None else PatternNet).from_weights(
-            fitted.network_,
-            fitted.weights_,
-            encoding=fitted.encoding_,
-            targets=fitted.targets_,
-            record=content["record"] and Record.from_dict(content["record"]),
-            split=content["split"] and _unpack(content["split"]),
-        )
-        parameters = _read_infinity(content["parameters"])
-        if isinstance(parameters.get("class_weight"), tuple):
-            parameters["class_weight"] = dict(parameters["class_weight"])
-        model.set_params(**parameters)
-        model.settings_ = _read_infinity(content["settings"])
-        model.caveats_, model.metadata_ = fitted.caveats_, fitted.metadata_
-        model.n_unlabelled_, model.target_digest_ = content["unlabelled"], content["target_digest"]
-    for caveat in model.caveats_:
-        warnings.warn(caveat, TrainingWarning, stacklevel=2)
+def restore_estimator(model_class: Any, content: dict[str, Any], fitted: Fitted) -> Any:
+    """The estimator of a file that is `opened`, given its `restore`d part."""
+    model = model_class.from_weights(
+        fitted.network_,
+        fitted.weights_,
+        encoding=fitted.encoding_,
+        targets=fitted.targets_,
+        record=content["record"] and _unpack_record(content["record"], fitted.weights_),
+        split=content["split"] and _unpack(content["split"]),
+    )
+    parameters = _read_infinity(content["parameters"])
+    if isinstance(parameters.get("class_weight"), tuple):
+        parameters["class_weight"] = dict(parameters["class_weight"])
+    model.set_params(**parameters)
+    model.settings_ = _read_infinity(content["settings"])
+    model.caveats_, model.metadata_ = fitted.caveats_, fitted.metadata_
+    model.n_unlabelled_, model.target_digest_ = content["unlabelled"], content["target_digest"]
     return model
 
 
 def load_fitted(path: str | os.PathLike[str]) -> Fitted:
     """As much of a model file as predicting takes."""
-    with _opened(path) as content:
-        fitted = _restore(content)
+    with opened(path) as content:
+        fitted = restore(content)
     for caveat in fitted.caveats_:
         warnings.warn(caveat, stacklevel=2)
     return fitted
 
 
 @contextmanager
-def _opened(path: str | os.PathLike[str]) -> Iterator[dict[str, Any]]:
+def opened(path: str | os.PathLike[str]) -> Iterator[dict[str, Any]]:
     """A model file's content. Whatever goes wrong in using it is put down to damage."""
     try:
-        content = json.loads(Path(path).read_bytes(), parse_float=_finite, parse_constant=_finite)
+        content = json.loads(Path(path).read_bytes(), parse_constant=_refuse_constant)
     except OSError as error:
         raise InputError(f"Cannot read {path}: {error.strerror}.") from error
     except (ValueError, RecursionError) as error:
@@ -119,14 +139,16 @@ def _opened(path: str | os.PathLike[str]) -> Iterator[dict[str, Any]]:
             f"version {VERSION}: upgrade it."
         )
     try:
-        check_choice("version", version, [VERSION])
+        check_choice("version", version, range(1, VERSION + 1))
+        if (version != 1 or "checksum" in content) and content.pop("checksum") != _checksum(content):
+            raise ValueError("it was changed after it was saved, so its checksum does not match")
         yield content
     except (ValueError, TypeError, LookupError, AttributeError, OverflowError, zlib.error) as error:
         cause = f"{error} is missing" if isinstance(error, KeyError) else str(error).rstrip(".")
         raise InputError(f"The model file {path} is damaged: {cause}.") from error
 
 
-def _restore(content: dict[str, Any]) -> Fitted:
+def restore(content: dict[str, Any]) -> Fitted:
     encoding = Encoding.from_dict(content["encoding"])
     for column in encoding.columns:
         _check_column(column)
@@ -142,6 +164,11 @@ def _restore(content: dict[str, Any]) -> Fitted:
     return fitted
 
 
+def _checksum(content: dict[str, Any]) -> str:
+    """Of the values, so that other indentation or line ends do not count as damage."""
+    return sha256(json.dumps(content, sort_keys=True).encode()).hexdigest()
+
+
 def _kind(targets: Targets) -> str:
     return "FitNet" if targets.classes is None else "PatternNet"
 
@@ -151,8 +178,11 @@ def _check_column(column: Column) -> None:
     what = f"settings of column {column.name!r}"
     fill = 0.0 if column.fill is None else column.fill
     _numbers([column.offset, column.scale, fill, column.off, *column.cycles, *column.shares], what)
+    _numbers([column.knots, column.ranks], what)
     sound = all(isinstance(text, str) for text in (column.name, *column.levels, *column.missing))
-    if column.kind == "category":
+    if column.sparse:
+        sound &= len(column.shares) == len(column.levels) + column.pooled
+    elif column.kind == "category":
         sound &= _numbers(column.lookup, what).shape[1] == len(column.levels) + column.pooled + 1
     if not sound or not all(column.cycles) or (column.kind in USED and not column.scale):
         raise ValueError(f"the {what} do not agree")
@@ -160,15 +190,13 @@ def _check_column(column: Column) -> None:
 
 def _numbers(values: Any, what: str) -> np.ndarray:
     array = np.array(values)
-    if array.dtype.kind not in "fi":
+    if array.dtype.kind not in "fi" or not np.isfinite(array).all():
         raise ValueError(f"the {what} are not all numbers")
     return array
 
 
-def _finite(text: str) -> float:
-    if not math.isfinite(number := float(text)):
-        raise ValueError(f"it holds {text}")
-    return number
+def _refuse_constant(text: str) -> None:
+    raise ValueError(f"it holds {text}")
 
 
 def _listed(value: Any) -> Any:
@@ -186,6 +214,18 @@ def _read_infinity(value: Any) -> Any:
     if isinstance(value, dict):
         return {key: _read_infinity(item) for key, item in value.items()}
     return float(value) if value in ("inf", "-inf") else tupled(value)
+
+
+def _pack_record(record: Record, weights: np.ndarray) -> dict[str, Any]:
+    """Without the vectors that only repeat the model's weights."""
+    repeated = {
+        name for name in ("weights", "final_weights") if np.array_equal(getattr(record, name), weights)
+    }
+    return {key: value for key, value in record.to_dict().items() if key not in repeated}
+
+
+def _unpack_record(data: dict[str, Any], weights: np.ndarray) -> Record:
+    return Record.from_dict({"weights": weights, "final_weights": weights} | data)
 
 
 def _pack(split: Split) -> str:

@@ -1,16 +1,13 @@
 """An objective whose rows are spread over workers. Only weights go out, and only sums come back."""
 
-import ctypes
-import os
-import platform
 from collections.abc import Sequence
-from functools import cache, cached_property, partial
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike
 
-from tansig.cluster.shards import Shards
+from tansig.data.partitioned import Partitioned
 from tansig.errors import InputError
 from tansig.network import Network, Objective
 
@@ -20,7 +17,7 @@ class SpreadObjective:
 
     def __init__(
         self,
-        parts: Shards,
+        parts: Partitioned,
         sizes: Sequence[int],
         network: Network,
         loss: str,
@@ -67,19 +64,9 @@ class SpreadObjective:
 
 
 def _share(method: str, arguments: tuple[Any, ...], n_rows: int, part: Objective) -> Any:
-    _keep_scratch_memory()
     with np.errstate(all="ignore"):  # A trial step may overflow, and the algorithm then rejects it.
         result = getattr(part, method)(*arguments)
         return (np.append(*result) if isinstance(result, tuple) else result) * (part.n_rows / n_rows)
-
-
-@cache
-def _keep_scratch_memory() -> None:
-    """Dask has glibc give back any freed block over 64 kB at once, which makes J'J four times as slow."""
-    if os.environ.get("MALLOC_TRIM_THRESHOLD_") == "65536" and platform.libc_ver()[0] == "glibc":
-        trim_threshold, mmap_threshold, set_option = -1, -3, ctypes.CDLL(None).mallopt
-        set_option(trim_threshold, 32 << 20)
-        set_option(mmap_threshold, 16 << 20)
 
 
 def _stored_rows(part: Objective) -> int:

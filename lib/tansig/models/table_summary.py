@@ -1,4 +1,4 @@
-"""Learning the encoding from all partitions, without ever counting a billion distinct identifiers."""
+"""The statistics of all partitions' training rows, without ever counting a billion distinct identifiers."""
 
 from collections import Counter
 from dataclasses import dataclass, replace
@@ -6,37 +6,42 @@ from functools import partial
 
 import numpy as np
 
-from tansig.cluster.shards import Shards
-from tansig.data.encoding import Encoding
-from tansig.data.inputs import choose_column
+from tansig.data.column_choice import choose_column
+from tansig.data.partitioned import Partitioned
 from tansig.data.splitting import Split
 from tansig.data.summaries import ColumnSummary, Summary
+from tansig.data.table import Table
 from tansig.errors import InputError
-from tansig.models.preparation import Examples
+from tansig.models.arrays import summarise
+from tansig.models.partition import Partition
 
-LEADING_ROWS = 100_000  # They decide which columns are identifiers or free text.
+LEADING_ROWS = 100_000  # The partitions that hold them decide which columns are identifiers or free text.
 MOST_LEVELS = 2_000_000
 
 
-def learn_encoding(partitions: Shards, split: Shards, sizes: np.ndarray, scaling: str) -> Encoding:
+def summarise_partitions(
+    partitions: Partitioned, splits: Partitioned, sizes: np.ndarray, scaling: str
+) -> Summary:
     """`sizes` are the training rows of each partition."""
     leading = min(int(np.searchsorted(sizes.cumsum(), LEADING_ROWS)) + 1, len(sizes))
 
-    def summarise(which: range, skipped: set[int]) -> Summary:
-        return partitions.take(which).total(partial(_summary, skipped), split.take(which)).summary
+    def total(which: range, skipped: set[int]) -> Summary:
+        return partitions.take(which).total(partial(_summary, skipped), splits.take(which)).summary
 
-    head = summarise(range(leading), set())
+    head = total(range(leading), set())
     if leading == len(sizes):
-        return Encoding.from_summary(head, scaling)
+        return head
     kinds = [choose_column(column, scaling).kind for column in head.columns]
     skipped = {place for place, kind in enumerate(kinds) if kind in ("identifier", "free text")}
-    rest = iter(summarise(range(leading, len(sizes)), skipped).columns)
+    rest = iter(total(range(leading, len(sizes)), skipped).columns)
     columns = [c if place in skipped else c + _uncounted(next(rest)) for place, c in enumerate(head.columns)]
-    return Encoding.from_summary(Summary(tuple(columns), head.named), scaling)
+    return Summary(tuple(columns), head.named)
 
 
 @dataclass(frozen=True)
 class _Bounded:
+    """A summary that refuses to grow past `MOST_LEVELS` by adding."""
+
     summary: Summary
 
     def __add__(self, other: "_Bounded") -> "_Bounded":
@@ -56,8 +61,8 @@ def _uncounted(column: ColumnSummary) -> ColumnSummary:
     return replace(column, counts=Counter()) if column.storage == "number" else column
 
 
-def _summary(skipped: set[int], examples: Examples, split: Split) -> _Bounded:
-    table = examples.table
+def _summary(skipped: set[int], partition: Partition, split: Split) -> _Bounded:
+    table = partition.table
     if skipped:
-        table = table.frame.iloc[:, [place for place in range(table.shape[1]) if place not in skipped]]
-    return _Bounded(Summary.of(table, split.train, examples.weights))
+        table = Table(table.frame.iloc[:, [place for place in range(table.shape[1]) if place not in skipped]])
+    return _Bounded(summarise(table, split.train, partition.weights))

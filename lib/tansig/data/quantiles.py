@@ -1,0 +1,67 @@
+"""What a sample of the training rows adds to an encoding: scales that ignore wild values, and ranks."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from tansig.data.column_choice import input_offset_and_scale, is_constant
+from tansig.data.encoding import EncodedRows, Encoding
+from tansig.data.inputs import Column
+from tansig.data.summaries import Moments
+
+SAMPLE_ROWS = 2048
+_TAIL = 0.05  # the share of the values at each end that does not count towards the usual range
+_KNOTS = 17
+_FEWEST_TO_RANK = 8  # distinct values
+
+
+def with_quantiles(sample: EncodedRows, limit: float | None, ranks: bool) -> Encoding:
+    """The sample's encoding, with numbers softened beyond `limit` and, if asked, a rank beside each."""
+    encoding = sample.encoding
+    columns = list(encoding.columns)
+    for place, values in zip(encoding.places, sample.columns(), strict=True):
+        if columns[place].kind == "category":
+            continue
+        values = np.sort(values.astype(float, copy=False))
+        values = values[: values.searchsorted(np.nan)]
+        changes: dict[str, object] = {}
+        if limit is not None:
+            changes |= {"limit": limit, **_scale_without_extremes(columns[place], values)}
+        if ranks and columns[place].kind == "number":
+            changes |= _rank_map(values)
+        columns[place] = replace(columns[place], **changes)  # type: ignore[arg-type]
+    return replace(encoding, columns=tuple(columns))
+
+
+def _scale_without_extremes(column: Column, values: np.ndarray) -> dict[str, float]:
+    """One wild value would squeeze all others into a point. So it counts as if it lay on a fence.
+
+    The fences stand one usual range beyond each end of that range, about 5 deviations for a normal column.
+    """
+    if len(values) < 5:
+        return {}
+    low, high = _usual_range(values)
+    if low == high:  # Nearly all rows have one value, so the others set the range.
+        low, high = _usual_range(np.unique(values))
+    fences = low - (high - low), high + (high - low)
+    if low >= high or (fences[0] <= column.span[0] and column.span[1] <= fences[1]):
+        return {}
+    (moments,) = Moments.of(values.clip(*fences)).each()
+    if is_constant(moments):
+        return {}
+    offset, scale = input_offset_and_scale(moments, "standard")
+    return {"offset": offset, "scale": scale, "fill": moments.mean}
+
+
+def _usual_range(values: np.ndarray) -> tuple[float, float]:
+    tail = min(max(int(_TAIL * len(values)), 1), len(values) - 1)
+    return float(values[tail]), float(values[-1 - tail])
+
+
+def _rank_map(values: np.ndarray) -> dict[str, tuple[float, ...]]:
+    """Mid-ranks at some quantiles, scaled so that evenly spread ranks have mean 0 and variance 1."""
+    if np.count_nonzero(np.diff(values)) < _FEWEST_TO_RANK - 1:
+        return {}
+    knots = np.unique(values[np.linspace(0, len(values) - 1, _KNOTS).round().astype(int)])
+    shares = (values.searchsorted(knots) + values.searchsorted(knots, "right")) / (2 * len(values))
+    return {"knots": tuple(knots.tolist()), "ranks": tuple(((shares - 0.5) * np.sqrt(12)).tolist())}

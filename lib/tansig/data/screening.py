@@ -1,0 +1,139 @@
+"""Finding what would make a test score too good: columns that count the rows, and copies of rows.
+
+Both are judged on a sample, in which every cell is a number. A text cell is its hash.
+"""
+
+import re
+from dataclasses import dataclass
+from math import isqrt
+
+import numpy as np
+
+from tansig.data.splitting import level_hashes
+from tansig.data.summaries import named_like_id, take_rows
+from tansig.data.table import Table, read_numbers, storage_kind
+
+_FEWEST_TO_COUNT = 10
+_QUANTITY = re.compile(
+    r"^[xt]$|\w\W*[(\[]\D+[)\]]|(?i:(^|[\W_])(time|year|quarter|month|week|day|hour|minute|second|period|step"
+    r"|cycle|epoch|age|dose|depth|distance|length|size|position|rank|trend)s?($|[\W_]))"
+)
+_TIMES_CHANCE = 3  # Repeats count as copies if there are this many times more than chance gives.
+
+
+def sample_size(n_rows: int) -> int:
+    """Enough to hold 16 pairs of copies if a hundredth of the rows are copies."""
+    return 40 * (isqrt(n_rows) + 1)
+
+
+def cell_numbers(table: Table, rows: np.ndarray) -> np.ndarray:
+    """These rows as floats of shape (columns, rows), with NaN for a gap. Equal cells give equal numbers."""
+    if table.numbers is not None:
+        return np.ascontiguousarray(take_rows(table.numbers, rows).T, dtype=float)
+    cells = np.empty((table.shape[1], len(rows)))
+    for place, line in enumerate(cells):
+        values = table.column(place)[rows]
+        if (kind := storage_kind(values)) in ("number", "date"):
+            line[:] = read_numbers(values, "", kind)
+        else:
+            hashes = level_hashes(values)
+            line[:] = np.where(hashes, hashes, np.nan)
+    return cells
+
+
+def holds_text(cells: np.ndarray) -> np.ndarray:
+    """For each column of `cell_numbers`. Nearly every hash is larger than any usual number."""
+    return np.fmax.reduce(cells, axis=1) > 2.0**56
+
+
+def find_counters(cells: np.ndarray, names: list[str], n_rows: int) -> list[int]:
+    """The columns that number the rows from 0 or 1, in any order, and with up to a fifth of them missing.
+
+    The name of a quantity, such as "x", "day" or "load (kg)", marks a real input.
+    """
+    if cells.shape[1] < _FEWEST_TO_COUNT:
+        return []
+    low, high = cells.min(axis=1), cells.max(axis=1)
+    in_range = (low >= 0) & (low <= 1 + n_rows // 20) & (high >= n_rows / 2) & (high <= 1.25 * n_rows)
+    return [
+        place
+        for place in np.flatnonzero(in_range).tolist()
+        if not (cells[place] % 1).any() and _all_differ(cells[place]) and not _QUANTITY.search(names[place])
+    ]
+
+
+@dataclass(frozen=True)
+class Copies:
+    """How to tell which rows of a table are copies of each other."""
+
+    columns: list[int]  # that are compared, as well as the target
+
+    @classmethod
+    def find(
+        cls, cells: np.ndarray, targets: np.ndarray, classes: bool, names: list[str], counters: list[int]
+    ) -> "Copies | None":
+        """None if chance explains the repeats in this sample. `targets` has shape (targets, rows)."""
+        is_text = holds_text(cells)
+        columns = [
+            place
+            for place, name in enumerate(names)  # A copy may have been given a number or code of its own.
+            if place not in counters
+            and not ((is_text[place] or named_like_id(name)) and _all_differ(cells[place]))
+        ]
+        if not columns or _all_differ(targets[0]):
+            return None
+        hashes = _cell_hashes(np.vstack([targets, cells[columns]]))
+        # A class, or the amount for some categories, may follow from the inputs, and so is no evidence.
+        first_evidence = len(targets) if classes or is_text[columns].all() else 0
+        return cls(columns) if _beyond_chance(hashes, first_evidence) else None
+
+    def identities(self, cells: np.ndarray, targets: np.ndarray) -> np.ndarray:
+        """A hash of each row, which its copies share."""
+        return _cell_hashes(np.vstack([targets, cells[self.columns]])).sum(axis=0)
+
+
+def _beyond_chance(hashes: np.ndarray, first_evidence: int) -> bool:
+    """Whether rows repeat far more often than two estimates of chance allow."""
+    rows = hashes.sum(axis=0)
+    _, sizes = np.unique(rows, return_counts=True)
+    repeated = np.count_nonzero(sizes > 1)
+    if not repeated:
+        return False
+    # Where chance makes rows equal, it also makes rows that differ in one column alone.
+    for column in hashes:
+        if _TIMES_CHANCE * (len(sizes) - _count_distinct(rows - column)) >= repeated:
+            return False
+    # The chance that two rows agree, were the columns independent. Columns that say the same count once.
+    agreement = {}
+    for column in hashes[first_evidence:]:
+        _, first, level, counts = np.unique(
+            column, return_index=True, return_inverse=True, return_counts=True
+        )
+        agreement[first[level].tobytes()] = _pairs(counts) / _pairs(np.array([len(rows)]))
+    return _pairs(sizes) > _TIMES_CHANCE * _pairs(np.array([len(rows)])) * np.prod([*agreement.values()])
+
+
+def _cell_hashes(cells: np.ndarray) -> np.ndarray:
+    """A hash of each cell and its column. A row's hash is their sum. Overwrites `cells`."""
+    cells += 0.0  # turns -0 into 0
+    cells[np.isnan(cells)] = np.nan
+    hashes = cells.view(np.uint64)
+    hashes += np.arange(1, len(hashes) + 1, dtype=np.uint64)[:, None] * np.uint64(0x9E3779B97F4A7C15)
+    for _ in range(2):
+        hashes ^= hashes >> np.uint64(32)
+        hashes *= np.uint64(0xBF58476D1CE4E5B9)
+    return hashes
+
+
+def _pairs(sizes: np.ndarray) -> float:
+    return float((sizes * (sizes - 1.0)).sum() / 2)
+
+
+def _count_distinct(values: np.ndarray) -> int:
+    ranked = np.sort(values)
+    return 1 + int(np.count_nonzero(ranked[1:] != ranked[:-1]))
+
+
+def _all_differ(values: np.ndarray) -> bool:
+    """Each gap counts as different."""
+    return _count_distinct(values) == len(values)

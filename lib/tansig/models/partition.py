@@ -1,0 +1,74 @@
+"""The arguments of `fit` for one partition of a table, checked."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from tansig.data.screening import Copies, cell_numbers
+from tansig.data.splitting import group_identities
+from tansig.data.table import Table, as_column
+from tansig.errors import TRANSPOSE, InputError
+from tansig.models.targets import Targets, TargetValues
+from tansig.network.objective import checked_weights
+
+_HASHED_CELLS = 1_000_000  # at a time
+
+
+@dataclass(frozen=True)
+class Partition:
+    table: Table
+    y: TargetValues
+    weights: np.ndarray | None
+    groups: Any  # a column of labels, or None
+
+    @classmethod
+    def of(cls, table: Table, y: TargetValues, sample_weight: Any = None, groups: Any = None) -> "Partition":
+        n_rows = table.shape[0]
+        if len(y.values) != n_rows:
+            hint = TRANSPOSE * (n_rows < table.shape[1])
+            raise InputError(f"X has {n_rows:,} rows, but y has {len(y.values):,}.{hint}")
+        if not table.shape[1]:
+            raise InputError(f"X has 0 feature(s) (shape={table.shape}) while a minimum of 1 is required.")
+        if groups is not None and (groups := as_column(groups)).shape != (n_rows,):
+            raise InputError(
+                f"groups must have a value for each of {n_rows:,} rows, not shape {groups.shape}."
+            )
+        if np.isscalar(sample_weight) or getattr(sample_weight, "ndim", None) == 0:
+            sample_weight = np.full(n_rows, sample_weight)
+        return cls(table, y, checked_weights("sample_weight", sample_weight, n_rows), groups)
+
+    @cached_property
+    def unusable(self) -> np.ndarray | None:
+        """A mask of the rows without a target or with a weight of 0, if there are any."""
+        if self.weights is None or self.weights.all():
+            return self.y.missing
+        return (self.weights == 0) | (False if self.y.missing is None else self.y.missing)
+
+    @property
+    def usable(self) -> np.ndarray:
+        """The positions of the other rows."""
+        return np.arange(self.table.shape[0]) if self.unusable is None else np.flatnonzero(~self.unusable)
+
+    def class_codes(self, classes: np.ndarray) -> np.ndarray:
+        """Each row's place among the classes of the whole table."""
+        return Targets((), (), (), tuple(classes.tolist())).align(self.y).values
+
+    def cells(self, classes: np.ndarray | None, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """The inputs and the targets of these rows, as `data.screening` takes them."""
+        targets = self.y.values[rows].T if classes is None else self.class_codes(classes)[None, rows]
+        return cell_numbers(self.table, rows), targets.astype(float)
+
+    def identities(self, classes: np.ndarray | None, copies: Copies | None, first: int) -> np.ndarray:
+        """A number for each usable row, which it shares with its group, or else with its copies.
+
+        Any other row has its position among the whole table's usable rows, which here start at `first`.
+        """
+        rows = self.usable
+        if self.groups is not None:
+            return group_identities(self.groups[rows], first)
+        if copies is None:
+            return np.arange(first, first + len(rows), dtype=np.uint64)
+        chunks = np.array_split(rows, 1 + len(rows) * self.table.shape[1] // _HASHED_CELLS)
+        return np.concatenate([copies.identities(*self.cells(classes, chunk)) for chunk in chunks])

@@ -1,0 +1,143 @@
+"""A split table with its encodings: all that training sees of it."""
+
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from tansig.data.encoding import EncodedRows, Encoding
+from tansig.data.partitioned import InMemory, Partitioned, draw_rows, is_one_table
+from tansig.data.splitting import Split
+from tansig.data.summaries import Moments
+from tansig.models.arrays import quickened
+from tansig.models.spread_objective import SpreadObjective
+from tansig.models.targets import Targets
+from tansig.network import Network, Objective
+
+
+class Sample(NamedTuple):
+    """Some rows, encoded and in the caller's process."""
+
+    inputs: EncodedRows
+    outputs: np.ndarray  # (rows, outputs)
+    weights: np.ndarray | None  # with a mean of 1
+    groups: np.ndarray | None  # rows with the same number must not validate each other
+
+
+class ReadRows(NamedTuple):
+    """One partition, read as numbers and codes. Each array has an entry for every row."""
+
+    inputs: EncodedRows
+    y: np.ndarray  # amounts in their own units, or codes of classes
+    weights: np.ndarray | None  # those of the classes included
+    groups: np.ndarray | None
+    split: Split
+
+
+@dataclass(frozen=True)
+class Prepared:
+    """A `part` is 0 for training, 1 for validation and 2 for test."""
+
+    encoding: Encoding
+    targets: Targets
+    split: Split | None  # None for a table on a cluster, whose positions would be too many to keep
+    partitions: Partitioned  # of `ReadRows`
+    partition_sizes: np.ndarray  # rows, of shape (partitions, 3 parts)
+    amounts: Moments | None  # of the training targets
+    class_shares: np.ndarray | None  # in training, weighted
+
+    @property
+    def sizes(self) -> list[int]:
+        """The rows of each part."""
+        return self.partition_sizes.sum(axis=0).tolist()
+
+    def objective(
+        self, part: int, network: Network, loss: str, normalization: str, regularization: float
+    ) -> Objective | SpreadObjective | None:
+        """None if the part has no rows."""
+        filled = np.flatnonzero(self.partition_sizes[:, part])
+        if not len(filled):
+            return None
+        partitions = self.partitions.take(filled)
+        mean_weight = partitions.total(partial(_total_weight, part)) / self.sizes[part]
+        settings = {
+            "network": network,
+            "loss": loss,
+            "output_weight": self.targets.output_weight(normalization) if loss == "mse" else None,
+            "regularization": regularization,
+        }
+        parts = partitions.map(partial(_objective, self.encoding, self.targets, part, mean_weight, settings))
+        if isinstance(parts, InMemory) and len(parts) == 1:
+            return parts.values[0]
+        return SpreadObjective(
+            parts, self.partition_sizes[filled, part].tolist(), network, loss, regularization
+        )
+
+    def sample(self, part: int, most_rows: int, seed: int) -> Sample:
+        """A shuffled draw of at most `most_rows` of a part. It does not depend on the partitions."""
+        chosen, order = draw_rows(self.partition_sizes[:, part], most_rows, seed)
+        travels = not is_one_table(self.partitions)
+        each = self.partitions.gather(partial(_sample, self.encoding, self.targets, part, travels), chosen)
+        inputs, outputs, weights, groups = each[0]
+        if travels:
+            inputs = EncodedRows.joined([sample.inputs for sample in each]).take(order)
+            outputs = np.concatenate([sample.outputs for sample in each])[order]
+            weights = _joined([sample.weights for sample in each], order)
+            groups = _joined([sample.groups for sample in each], order)
+        if weights is not None and weights.any():
+            weights = weights / weights.mean()
+        return Sample(inputs, outputs, weights, None if groups is None else np.unique_inverse(groups)[1])
+
+    def baseline(self, loss: str, normalization: str, binary: bool) -> float:
+        """The training loss of the best constant prediction. `binary` cross-entropy counts 1 - t as well."""
+        if self.amounts is not None:
+            mean = self.targets.encode(self.amounts.mean[None], np.array([0]))[0]
+            scales = np.array([scale or 1.0 for scale in self.targets.scales])
+            variance = ((np.sqrt(self.amounts.squares / self.amounts.weight) / scales) ** 2)[
+                self.targets.live
+            ]
+        else:
+            classes = np.arange(len(self.targets.classes or ()))
+            outputs = Moments.of(self.targets.encode(classes, classes).T.astype(float), self.class_shares)
+            mean, variance = outputs.mean, outputs.squares / outputs.weight
+        if loss == "mse":
+            by_output = self.targets.output_weight(normalization)
+            return float(np.mean(variance if by_output is None else variance * by_output))
+        shares = np.append(mean, 1 - mean) if binary else mean
+        return float(-(shares * np.log(np.maximum(shares, 1e-300))).sum() / len(mean))
+
+
+def _total_weight(part: int, read: ReadRows) -> float:
+    rows = read.split[part]
+    return len(rows) if read.weights is None else read.weights[rows].sum()
+
+
+def _encode(encoding: Encoding, targets: Targets, read: ReadRows, rows: np.ndarray) -> Sample:
+    inputs = quickened(replace(read.inputs, encoding=encoding).take(rows))
+    weights, groups = (None if values is None else values[rows] for values in (read.weights, read.groups))
+    return Sample(inputs, targets.encode(read.y, rows), weights, groups)
+
+
+def _objective(
+    encoding: Encoding,
+    targets: Targets,
+    part: int,
+    mean_weight: float,
+    settings: dict[str, Any],
+    read: ReadRows,
+) -> Objective:
+    inputs, outputs, weights, _ = _encode(encoding, targets, read, read.split[part])
+    by_row = None if weights is None else weights / (mean_weight or 1.0)
+    return Objective(X=inputs, T=outputs, sample_weight=by_row, **settings)
+
+
+def _sample(
+    encoding: Encoding, targets: Targets, part: int, travels: bool, read: ReadRows, chosen: np.ndarray
+) -> Sample:
+    sample = _encode(encoding, targets, read, read.split[part][chosen])
+    return sample._replace(inputs=sample.inputs.detached()) if travels else sample
+
+
+def _joined(arrays: list[Any], order: np.ndarray) -> np.ndarray | None:
+    return None if arrays[0] is None else np.concatenate(arrays)[order]
