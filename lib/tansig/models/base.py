@@ -55,9 +55,11 @@ class Model(Fitted, Parameters):
             self.fit_examples(Examples.of(table, self._read(y), sample_weight, groups))
         return self
 
-    def fit_examples(self, examples: Any) -> None:
+    def fit_examples(self, examples: Examples) -> None:
         """The rest of `fit`, on `Examples` or on the stand-in for a table that is spread over workers."""
         given, warm = given_settings(self), self._warm
+        if self.preset != "matlab":
+            examples = examples.screened(self.keep_extremes)
         context = self._classifying, self.preset, self.algorithm
         first = defaults.for_table(examples.n_usable, *context)
         first["seed"] = draw_seed(self.random_state)
@@ -89,7 +91,7 @@ class Model(Fitted, Parameters):
         metadata, classes = (self.metadata_, getattr(self, "classes_", None)) if warm else ({}, None)
         self._take_on(network, record.weights, prepared.encoding, prepared.targets, record, prepared.split)
         if self._classifying:
-            self.classes_ = examples.answers.classes if classes is None else classes
+            self.classes_ = examples.classes if classes is None else classes
         self.settings_ = {name: settings[name] for name in (*first, *chosen)}
         self.settings_["algorithm"] = record.algorithm
         self.caveats_, self.metadata_ = caveats, metadata
@@ -219,7 +221,7 @@ class Model(Fitted, Parameters):
 
     def _report(self) -> None:
         unused = [
-            f"{name!r} ({why})" for name, why in self.left_out_.items() if why in ("identifier", "free text")
+            f"{name!r} ({why})" for name, why in self.left_out_.items() if why not in ("empty", "constant")
         ]
         if unused:
             warnings.warn(f"Columns left out: {', '.join(unused)}.", DataWarning, stacklevel=4)

@@ -3,15 +3,15 @@
 The estimators add scikit-learn to it, which takes longer to load than most tables take to score.
 """
 
-import warnings
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from tansig.data.encoding import Encoding
+from tansig.data.surprises import Surprise, find_surprises, warn_of_surprises
 from tansig.data.table import Table
-from tansig.errors import DataWarning, InputError
+from tansig.errors import InputError
 from tansig.models.arrays import quickened
 from tansig.models.targets import Targets
 from tansig.network import Network
@@ -36,12 +36,12 @@ class Fitted:
         """The network's outputs in the targets' own units, with a column for each target or class."""
         table = self._table(X)
         rows = self.encoding_.view(table)
-        if len(rows) >= 20 and isinstance(rows.source, list):
-            for column, codes in zip(self.encoding_.used, rows.source, strict=True):
-                if column.kind == "category" and codes.min() >= len(column.levels):
-                    message = f"No value in column {column.name!r} is a level that the model knows."
-                    warnings.warn(message, DataWarning, stacklevel=3)
+        warn_of_surprises(rows, table)
         return self.targets_.decode(self.network_.predict(self.weights_, quickened(rows)))
+
+    def surprises(self, X: Any) -> list[Surprise]:
+        """The values in X that lie far outside the training range or are unknown categories, by column."""
+        return find_surprises(self.encoding_, self._table(X))
 
     def estimates(self, outputs: np.ndarray) -> np.ndarray:
         """From `outputs`, which it overwrites: each class's probability, or the amounts as they are."""

@@ -20,6 +20,7 @@ _RANGES = {
     "validation_fraction": Momentum,
     "test_fraction": Momentum,
     "regularization": _Share,
+    "keep_extremes": bool,
     "warm_start": bool,
 }
 _CHOICES = {
@@ -52,6 +53,7 @@ class Parameters(BaseEstimator):
     validation_fraction, test_fraction : the shares of rows that are held out.
     split : "random" (stratified for classes), "time" (in row order), or the (train, validation, test) rows.
     restarts : runs from different starts. The best on validation is kept.
+    keep_extremes : train even if a target lies orders of magnitude beyond all others.
     warm_start : `fit` goes on from the present weights, and keeps the encoding.
     callback : gets each epoch's row of the record.
     verbose : show the training window in a notebook, or a progress bar in a terminal.
@@ -79,6 +81,7 @@ class Parameters(BaseEstimator):
     test_fraction: float | None = None
     split: Any = "random"
     restarts: int = 1
+    keep_extremes: bool = False
     warm_start: bool = False
     callback: Callable[[dict[str, float]], object] | None = None
     verbose: bool = False

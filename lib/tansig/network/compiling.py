@@ -37,7 +37,7 @@ def by_precision(
     def either(x: float) -> float:
         return double(x)
 
-    @overload(either, jit_options=_OPTIONS, strict=False)
+    @overload(either, jit_options=_OPTIONS, strict=False)  # type: ignore[arg-type]
     def choose(x: types.Float) -> Callable[[float], float]:
         return single if x == types.float32 else double
 

@@ -13,14 +13,14 @@ from numba.extending import intrinsic, models, register_model
 
 VECTOR_BYTES = 64  # 8 numbers in float64, and 16 in float32
 _intrinsic: Any = intrinsic  # Its own type hints cannot describe these.
-_LLVM_TYPES = {
+_LLVM_TYPES: dict[types.Type, ir.VectorType] = {
     types.float64: ir.VectorType(ir.DoubleType(), VECTOR_BYTES // 8),
     types.float32: ir.VectorType(ir.FloatType(), VECTOR_BYTES // 4),
 }
 
 
 class _Vector(types.Type):
-    def __init__(self, dtype: types.Float) -> None:
+    def __init__(self, dtype: types.Type) -> None:
         super().__init__(f"vector of {dtype}")
         self.dtype, self.llvm = dtype, _LLVM_TYPES[dtype]
 
