@@ -4,6 +4,7 @@ import ast
 import re
 import sys
 import tomllib
+from graphlib import CycleError, TopologicalSorter
 from importlib.metadata import packages_distributions
 from pathlib import Path
 
@@ -13,11 +14,17 @@ from markdown_it import MarkdownIt
 from packaging.requirements import Requirement
 from packaging.utils import canonicalize_name
 
+from tansig import deferred
+
 ROOT = Path(__file__).parents[1]
 PACKAGE = ROOT / "lib" / "tansig"
 PROJECT = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]
 EXTRAS = PROJECT["optional-dependencies"]
 PAGES = [*ROOT.glob("*.md"), *sorted((ROOT / "docs").glob("*.md"))]
+MODULES = {
+    ".".join(path.relative_to(PACKAGE.parent).with_suffix("").parts).removesuffix(".__init__"): path
+    for path in PACKAGE.rglob("*.py")
+}
 CONDA_NAMES = {"typst-py": "typst", "matplotlib-base": "matplotlib", "dask-core": "dask"}
 
 
@@ -46,13 +53,15 @@ def test_the_conda_environment_has_the_same_packages():
     } == DECLARED
 
 
-def imports(path, at_top_only=False):
-    tree = ast.parse(path.read_text(encoding="utf-8"))
-    for node in tree.body if at_top_only else ast.walk(tree):
+def imports(path):
+    """Every module that a file imports: at its top, in a function, or only for types."""
+    for node in ast.walk(ast.parse(path.read_text(encoding="utf-8"))):
         if isinstance(node, ast.Import):
             yield from (alias.name for alias in node.names)
         elif isinstance(node, ast.ImportFrom):
-            yield node.module
+            assert not node.level, f"{path} has a relative import"
+            for alias in node.names:
+                yield whole if (whole := f"{node.module}.{alias.name}") in MODULES else node.module
 
 
 def test_the_library_imports_only_what_it_declares():
@@ -78,22 +87,31 @@ MAY_IMPORT = {
     "interactive": CORE | {"io", "data", "models", "plots"},
     "study": CORE | {"io", "data", "models", "plots", "cluster"},
 }
-# Methods such as `model.plot` hand over to a later part when they are called. Nothing else does.
-HANDED_OVER = {
-    "models/base.py": {"cluster", "interactive", "plots"},
-    "models/fitting.py": {"interactive"},
-}
+SEAM = "tansig.deferred"  # Methods such as `model.plot` reach later parts through it, and in no other way.
+GRAPH = {module: set(imports(path)) & MODULES.keys() for module, path in MODULES.items()}
+
+
+def part_of(module):
+    return module.partition(".")[2].partition(".")[0]
 
 
 @pytest.mark.parametrize("part", MAY_IMPORT)
 def test_imports_run_one_way(part):
-    paths = [*(PACKAGE / part).rglob("*.py"), *PACKAGE.glob(f"{part}.py")]
-    assert paths
-    for path in paths:
-        for at_top_only in (True, False):
-            used = {name.split(".")[1] for name in imports(path, at_top_only) if name.startswith("tansig.")}
-            late = set() if at_top_only else HANDED_OVER.get(path.relative_to(PACKAGE).as_posix(), set())
-            assert used - MAY_IMPORT[part] - PLUMBING - {part} <= late, path
+    modules = [module for module in MODULES if part_of(module) == part]
+    assert modules
+    for module in modules:
+        assert set(map(part_of, GRAPH[module] - {SEAM})) <= MAY_IMPORT[part] | PLUMBING | {part}, module
+
+
+def test_no_files_import_each_other_in_a_circle_but_through_the_seam():
+    TopologicalSorter(GRAPH | {SEAM: set()}).prepare()  # A CycleError lists the files.
+    with pytest.raises(CycleError):  # So the graph does hold the imports that are deferred.
+        TopologicalSorter(GRAPH).prepare()
+
+
+def test_the_seam_finds_its_names_and_serves_only_the_record_and_the_models():
+    assert all(callable(getattr(deferred, name)) for name in deferred.__all__)
+    assert {part_of(module) for module, used in GRAPH.items() if SEAM in used} == {"models", "record"}
 
 
 def examples(page):

@@ -22,7 +22,7 @@ def page():
     import sklearn.ensemble  # noqa: F401  Loads its threads, so that the limit finds them.
 
     page = explore()
-    page.hidden.value, page.epochs.value = "3", 10
+    page.hidden.value, page.epochs.value = "3", "10"
     with threadpool_limits(1):
         yield page
 
@@ -60,7 +60,7 @@ def test_a_doubt_is_settled_in_the_page_and_not_carried_to_the_next_file(page):
     table = customers()
     table.loc[:9, "age"] = -200
     upload(page, csv(table))
-    assert "type -200 under “Missing”" in page.file_notes.value
+    assert "add -200 under “Missing”" in page.file_notes.value
     assert page.reading.selected_index == 0
     page.target.value = "bought"
     page.start.click()

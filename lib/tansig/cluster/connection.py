@@ -6,6 +6,7 @@ from concurrent.futures import CancelledError
 from contextlib import ExitStack, contextmanager
 from importlib.metadata import version
 from tempfile import TemporaryDirectory
+from unittest.mock import patch
 
 import dask
 from dask.system import CPU_COUNT
@@ -13,7 +14,7 @@ from dask.utils import parse_bytes
 from distributed import Client, KilledWorker, LocalCluster, get_client
 from distributed.comm import CommClosedError, inproc
 
-from tansig.errors import InputError
+from tansig.errors import InputError, Remedy
 from tansig.threads import serial_blas
 
 MEMORY = "400MB"  # of rows that a local Dask holds; the rest wait on disk
@@ -28,7 +29,10 @@ _SPILL_ONLY = {"target": 1.0, "spill": False, "pause": False, "terminate": False
 def connected(scheduler: str | None = None, memory: str | None = None) -> Iterator[Client]:
     """A client of this scheduler; else the caller's own client; else that of a new local Dask."""
     if scheduler is not None and memory is not None:
-        raise InputError("--memory is for one machine. A cluster's workers have --memory-limit.")
+        raise InputError(
+            "A limit on memory is for one machine; a cluster's workers have their own.",
+            Remedy("Leave out {}.", "memory"),
+        )
     with ExitStack() as stack:
         stack.enter_context(dask.config.set({"distributed.admin.large-graph-warning-threshold": "1TB"}))
         if scheduler is not None:
@@ -70,6 +74,15 @@ def _remote(address: str) -> Iterator[Client]:
         yield client
 
 
+def _label_as_loopback() -> str:
+    """Dask labels its in-process addresses with an IP address, which it asks for once and then keeps.
+
+    It would find one by looking up the route to a public address, and has no setting against that.
+    """
+    with patch.object(inproc, "get_ip", return_value="127.0.0.1"):
+        return inproc.global_manager.ip
+
+
 @contextmanager
 def _local(memory: str) -> Iterator[Client]:
     """Threads, since the kernels release the GIL. They talk in memory, so no port accepts work."""
@@ -78,12 +91,13 @@ def _local(memory: str) -> Iterator[Client]:
     except ValueError:
         limit = 0
     if limit < 10**6:
-        raise InputError(f"--memory takes a size from 1MB up, such as 500MB or 8GB, not {memory!r}.")
+        raise InputError(
+            f"The limit on memory must be a size from 1MB up, such as 500MB or 8GB, not {memory!r}."
+        )
     with serial_blas as threads:
         # A running task takes memory of its own, and its kernels use all cores in any case.
         threads = min(threads, CPU_COUNT, max(limit // _BYTES_FOR_TASK, 1))
-    # Only a label, for which Dask would otherwise look up the route to a public address.
-    inproc.global_manager._ip = inproc.global_manager._ip or "127.0.0.1"
+    _label_as_loopback()
     settings = {f"distributed.worker.memory.{name}": value for name, value in _SPILL_ONLY.items()}
     # Dask always serves status pages. They get no routes here, and a loopback address.
     settings |= {f"distributed.{node}.http.routes": [] for node in ("scheduler", "worker")}  # type: ignore[misc]

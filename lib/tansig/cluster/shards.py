@@ -3,10 +3,13 @@
 Each is the result of a task, so Dask can make it again if its worker is lost.
 """
 
+import ctypes
+import os
 import pickle
 from collections.abc import Callable, Iterable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
-from functools import partial, reduce
+from functools import cache, partial, reduce
 from operator import add
 from typing import Any
 
@@ -75,7 +78,21 @@ class Shards:
 
 
 def _apply(function: Callable[..., Any], *arguments: Held) -> Held:
+    _keep_scratch_memory()
     return Held(function(*(argument.value for argument in arguments)))
+
+
+@cache
+def _keep_scratch_memory() -> None:
+    """Acts only in a worker process for which Dask has told glibc to give back each freed block over 64 kB.
+
+    That setting makes J'J over four times as slow. Where `mallopt` is absent, only speed is lost.
+    """
+    if os.environ.get("MALLOC_TRIM_THRESHOLD_") == "65536":
+        with suppress(AttributeError, OSError, TypeError):
+            trim_threshold, mmap_threshold, set_option = -1, -3, ctypes.CDLL(None).mallopt
+            set_option(trim_threshold, 32 << 20)
+            set_option(mmap_threshold, 16 << 20)
 
 
 def _sum(terms: Sequence[Held]) -> Held:

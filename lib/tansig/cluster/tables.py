@@ -64,7 +64,9 @@ class SpreadTable:
         with fitting():
             model.fit_examples(examples)
         chosen = model.settings_
-        split = examples.screened(keep_extremes=True).split(  # the split of the fit
+        if model.preset != "matlab":  # as in the fit, so that the split is the same
+            examples = examples.screened(keep_extremes=True)
+        split = examples.split(
             model.split, chosen["validation_fraction"], chosen["test_fraction"], chosen["seed"]
         )
         sizes = split.total(part_sizes)

@@ -22,7 +22,7 @@ class Ends(NamedTuple):
     @classmethod
     def of(cls, values: np.ndarray, first_row: int = 0) -> "Ends":
         """`values` may have NaN for a gap."""
-        distinct = np.unique(values[~np.isnan(values)])
+        distinct = np.unique(values[np.isfinite(values)])
         ends = np.union1d(distinct[:_KEPT], distinct[-_KEPT:])
         outermost = np.union1d(distinct[:_MOST_EXTREMES], distinct[-_MOST_EXTREMES:])
         rows = [np.argmax(values == value) if value in outermost else 0 for value in ends]

@@ -18,6 +18,7 @@ _QUANTITY = re.compile(
     r"^[xt]$|\w\W*[(\[]\D+[)\]]|(?i:(^|[\W_])(time|year|quarter|month|week|day|hour|minute|second|period|step"
     r"|cycle|epoch|age|dose|depth|distance|length|size|position|rank|trend)s?($|[\W_]))"
 )
+_COMMON_SHARE = 0.02
 _TIMES_CHANCE = 3  # Repeats count as copies if there are this many times more than chance gives.
 
 
@@ -67,6 +68,7 @@ class Copies:
     """How to tell which rows of a table are copies of each other."""
 
     columns: list[int]  # that are compared, as well as the target
+    common: np.ndarray  # hashes of rows that are simply usual, such as one of all zeros
 
     @classmethod
     def find(
@@ -85,11 +87,19 @@ class Copies:
         hashes = _cell_hashes(np.vstack([targets, cells[columns]]))
         # A class, or the amount for some categories, may follow from the inputs, and so is no evidence.
         first_evidence = len(targets) if classes or is_text[columns].all() else 0
-        return cls(columns) if _beyond_chance(hashes, first_evidence) else None
+        rows = hashes.sum(axis=0)
+        distinct, sizes = np.unique(rows, return_counts=True)
+        if sizes.max() == 1:
+            return None
+        common = distinct[sizes > max(_COMMON_SHARE * len(rows), 10 * np.median(sizes))]
+        if len(common):
+            hashes = hashes[:, ~np.isin(rows, common)]
+        return cls(columns, common) if _beyond_chance(hashes, first_evidence) else None
 
     def identities(self, cells: np.ndarray, targets: np.ndarray) -> np.ndarray:
-        """A hash of each row, which its copies share."""
-        return _cell_hashes(np.vstack([targets, cells[self.columns]])).sum(axis=0)
+        """A hash of each row, which its copies share, or 0 for a common row."""
+        rows = _cell_hashes(np.vstack([targets, cells[self.columns]])).sum(axis=0)
+        return np.where(np.isin(rows, self.common), np.uint64(0), rows)
 
 
 def _beyond_chance(hashes: np.ndarray, first_evidence: int) -> bool:

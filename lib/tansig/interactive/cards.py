@@ -7,6 +7,7 @@ from math import inf, isfinite, log, nan
 from typing import TYPE_CHECKING
 
 from tansig.data.names import some_names
+from tansig.errors import Spelling, as_keyword, worded
 from tansig.interactive.markup import Html, bar, card, curves, remark, table, tag
 
 if TYPE_CHECKING:
@@ -33,18 +34,24 @@ def run_panel(columns: Columns, limits: Mapping[str, float], best_epoch: int | N
     return tag("div", gauges, curves(columns, best_epoch), style=layout)
 
 
-def ending(record: Record) -> str:
-    return f"Stopped at epoch {record.epochs:,} ({record.stop}). {record.stop.message}"
+def ending(record: Record, spelling: Spelling = as_keyword) -> str:
+    return f"Stopped at epoch {record.epochs:,} ({record.stop}). {worded(record.stop.message, spelling)}"
 
 
-def record_card(record: Record, limits: Mapping[str, float] | None = None, title: str = "") -> Html:
+def record_card(
+    record: Record,
+    limits: Mapping[str, float] | None = None,
+    title: str = "",
+    spelling: Spelling = as_keyword,
+) -> Html:
+    stopped = ending(record, spelling)
     parts = {"perf": "train", "vperf": "validation", "tperf": "test"}
     kept = {parts[name]: record.columns[name][record.best_epoch] for name in parts if name in record.columns}
     errors = ", ".join(f"{part} {error:.3g}" for part, error in kept.items() if isfinite(error))
     return card(
         tag("b", title or record.algorithm),
         run_panel(record.columns, limits or {}, record.best_epoch),
-        remark(ending(record)) if record.stop in ("diverged", "interrupted") else tag("div", ending(record)),
+        remark(stopped) if record.stop in ("diverged", "interrupted") else tag("div", stopped),
         tag("div", f"The weights are those of epoch {record.best_epoch:,}, with errors: {errors}."),
     )
 

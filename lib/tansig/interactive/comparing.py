@@ -23,7 +23,7 @@ AUTOMATIC = "automatic"
 class Comparison:
     trained: dict[str, Trained] = field(default_factory=dict)
     scores: dict[str, dict[str, float]] = field(default_factory=dict)  # on test rows; the baselines' too
-    notes: list[str] = field(default_factory=list)
+    notes: list[str | Exception] = field(default_factory=list)
 
 
 def dataset_file(name: str, folder: Path) -> tuple[Path, str, Any]:
@@ -40,7 +40,7 @@ def compare(reading: Reading, problem: Problem, algorithms: Sequence[str], **set
     # Left to itself trainbr takes no validation rows, and would be tested on other rows than the rest.
     usual = defaults.for_table(len(problem.inputs), problem.task == "classification", None, None)
     settings |= {"validation_fraction": usual["validation_fraction"], "random_state": 0}
-    result = Comparison(notes=problem.notes())
+    result = Comparison(notes=[*problem.notes()])
     for name in algorithms:
         try:
             with warnings.catch_warnings(record=True, action="always", category=UserWarning) as caught:
@@ -48,17 +48,22 @@ def compare(reading: Reading, problem: Problem, algorithms: Sequence[str], **set
                     reading, problem, algorithm=None if name == AUTOMATIC else name, **settings
                 )
         except InputError as error:
-            result.notes.append(str(error))
+            result.notes.append(error)
             continue
         result.trained[name] = trained
-        result.notes += [str(warning.message) for warning in caught or ()]
+        result.notes += [_message_of(warning.message) for warning in caught or ()]
         if trained.model.record_.stop is Stop.INTERRUPTED:
             break
-    result.notes = list(dict.fromkeys(result.notes))
     if not result.trained:
-        raise InputError(" ".join(result.notes))
+        raise next(note for note in result.notes if isinstance(note, InputError))
     result.scores = _test_scores(problem, result.trained)
     return result
+
+
+def _message_of(warning: Warning | str) -> str:
+    """The text that a warning was given, which may be a `Message` with remedies."""
+    text = warning.args[0] if isinstance(warning, Warning) and warning.args else warning
+    return text if isinstance(text, str) else str(warning)
 
 
 def _test_scores(problem: Problem, trained: dict[str, Trained]) -> dict[str, dict[str, float]]:

@@ -1,8 +1,7 @@
 """The widgets of `explore`."""
 
-import re
 from base64 import b64encode
-from collections.abc import Callable
+from collections.abc import Callable, Mapping, Sequence
 from html import escape
 from pathlib import Path
 from typing import Any
@@ -12,11 +11,11 @@ import ipywidgets as widgets
 from tansig.algorithms import ALGORITHMS
 from tansig.data.catalogue import BUNDLED, DATASETS
 from tansig.data.task import TASKS, define_problem
-from tansig.errors import InputError
+from tansig.errors import InputError, worded
 from tansig.files import temporary_folder
 from tansig.interactive.comparing import AUTOMATIC, Comparison, compare, dataset_file
 from tansig.interactive.markup import Html, card, remark, table, tag
-from tansig.interactive.window import FRAME
+from tansig.interactive.window import FRAME, SPELLING
 from tansig.io.cells import ReadOptions
 from tansig.io.describing import HEADINGS, describe
 from tansig.io.reading import Reading, open_table
@@ -27,13 +26,28 @@ _READING = {
     "missing": ("Missing", "codes for a gap: -200; age=999"),
     "not_missing": ("Not missing", "such codes that are real values"),
     "text": ("Text", "columns of categories: zip; code"),
+    "number": ("Number", "columns of amounts, such as 0042"),
     "decimal": ("Decimal", ". or ,"),
     "dates": ("Dates", "dmy, mdy or ymd"),
     "sheet": ("Sheet", "its name or number"),
+    "range": ("Range", "the table's cells: B3:H40"),
+    "targets_from": ("Targets from", "the path of a second file"),
     "header_row": ("Header row", "from 1, or 0 for none"),
     "separator": ("Separator", "a character, tab or space"),
     "encoding": ("Encoding", "such as cp1250"),
-    "samples": ("Samples", "rows or columns, in a .mat file"),
+    "samples": ("Samples", "rows or columns"),
+}
+_LISTS = ("missing", "not_missing", "text", "number")  # Their entries are separated by semicolons.
+# The page's other fields, by the name of their option in Python.
+_CHOICES = {
+    "target": "Target",
+    "task": "Task",
+    "groups": "Group by",
+    "drop": "Leave out",
+    "algorithm": "Algorithms",
+    "hidden": "Hidden units",
+    "epochs": "Most epochs",
+    "keep_extremes": "Keep extreme targets",
 }
 _PLOTS = {
     "classification": ("confusion", "roc", "calibration", "gains", "lift"),
@@ -68,15 +82,20 @@ class Page(widgets.VBox):
             for name, (label, hint) in _READING.items()
         }
         self.reading = widgets.Accordion([_row(*self.options.values())], titles=["How to read the file"])
-        self.target = _field(widgets.Dropdown, "Target")
-        self.task = _field(widgets.Dropdown, "Task", options=[AUTOMATIC, *TASKS])
-        self.group = _field(widgets.Dropdown, "Group by")
-        self.drop = _field(widgets.SelectMultiple, "Leave out", rows=6)
+        self.target = _field(widgets.Dropdown, _CHOICES["target"])
+        self.task = _field(widgets.Dropdown, _CHOICES["task"], options=[AUTOMATIC, *TASKS])
+        self.group = _field(widgets.Dropdown, _CHOICES["groups"])
+        self.drop = _field(widgets.SelectMultiple, _CHOICES["drop"], rows=6)
         self.algorithms = _field(
-            widgets.SelectMultiple, "Algorithms", options=[AUTOMATIC, *ALGORITHMS], value=[AUTOMATIC], rows=6
+            widgets.SelectMultiple,
+            _CHOICES["algorithm"],
+            options=[AUTOMATIC, *ALGORITHMS],
+            value=[AUTOMATIC],
+            rows=6,
         )
-        self.hidden = _field(widgets.Text, "Hidden units", value="15")
-        self.epochs = _field(widgets.BoundedIntText, "Most epochs", value=1000, min=1, max=10**6)
+        self.hidden = _field(widgets.Text, _CHOICES["hidden"], placeholder=f"{AUTOMATIC}, or 15, or 20,10")
+        self.epochs = _field(widgets.Text, _CHOICES["epochs"], placeholder=AUTOMATIC)
+        self.keep_extremes = widgets.Checkbox(description=_CHOICES["keep_extremes"])
         self.start = widgets.Button(description="Train", button_style="primary")
         self.plot = _field(widgets.Dropdown, "Plot")
         self.columns, self.file_notes, self.notes = (widgets.HTML() for _ in range(3))
@@ -96,7 +115,9 @@ class Page(widgets.VBox):
                 *(self.file_notes, self.reading, self.columns),
                 _heading("2. Choose what to learn, and how"),
                 _row(widgets.VBox([self.target, self.task, self.group]), self.drop),
-                _row(widgets.VBox([self.hidden, self.epochs, self.start]), self.algorithms),
+                _row(
+                    widgets.VBox([self.hidden, self.epochs, self.keep_extremes, self.start]), self.algorithms
+                ),
                 *(self.notes, self.window, self.results),
             ]
         )
@@ -112,8 +133,8 @@ class Page(widgets.VBox):
             try:
                 action()
             except (Exception, KeyboardInterrupt) as error:
-                text = str(error) if isinstance(error, InputError | OSError) else repr(error)
-                place.value = card(remark(_in_page_words(text), "#D55E00"))
+                text = worded(error, as_field) if isinstance(error, InputError | OSError) else repr(error)
+                place.value = card(remark(text, "#D55E00"))
             finally:
                 self._busy = self.start.disabled = False
 
@@ -145,6 +166,7 @@ class Page(widgets.VBox):
                 field.value = "" if isinstance(field, widgets.Text) else None
         self.file, self.upload.value, self.columns.value, self.task.value = None, (), "", AUTOMATIC
         self.target.options = self.group.options = self.drop.options = ()
+        self.keep_extremes.value = False
         self._clear_results()
 
     def _clear_results(self) -> None:
@@ -155,7 +177,7 @@ class Page(widgets.VBox):
         if self.file is None:
             raise InputError("Choose a data set or a file first.")
         typed: dict[str, Any] = {name: field.value for name, field in self.options.items() if field.value}
-        for name in typed.keys() & {"missing", "not_missing", "text"}:
+        for name in typed.keys() & _LISTS:
             typed[name] = [entry.strip() for entry in typed[name].split(";") if entry.strip()]
         if "header_row" in typed:
             typed["header_row"] = _whole("Header row", typed["header_row"])
@@ -182,17 +204,23 @@ class Page(widgets.VBox):
         reading = self._open(self.drop.value)
         if self.target.value in (None, *self.drop.value):
             raise InputError("Choose a target, and do not leave it out.")
-        hidden = tuple(_whole("Hidden units", size) for size in self.hidden.value.split(","))
+        settings: dict[str, Any] = {"verbose": True, "keep_extremes": self.keep_extremes.value}
+        if self.hidden.value.strip():
+            settings["hidden"] = tuple(
+                _whole(_CHOICES["hidden"], size) for size in self.hidden.value.split(",")
+            )
+        if self.epochs.value.strip():
+            settings["epochs"] = _whole(_CHOICES["epochs"], self.epochs.value)
         task = None if self.task.value == AUTOMATIC else self.task.value
         problem = define_problem(reading.frame(), self.target.value, task, group=self.group.value)
         self.notes.value = card("Working…")
-        token = FRAME.set(lambda html: setattr(self.window, "value", html))
+        frame = FRAME.set(lambda html: setattr(self.window, "value", html))
+        spelling = SPELLING.set(as_field)
         try:
-            self.comparison = compare(
-                reading, problem, self.algorithms.value, hidden=hidden, epochs=self.epochs.value, verbose=True
-            )
+            self.comparison = compare(reading, problem, self.algorithms.value, **settings)
         finally:
-            FRAME.reset(token)
+            FRAME.reset(frame)
+            SPELLING.reset(spelling)
         self.scores.value = self._score_table(_MEASURES[problem.task])
         self.plot.options = (*_PLOTS[problem.task], "performance", "training-state", "importance", "network")
         self.plot.index = 0
@@ -242,14 +270,19 @@ def _whole(label: str, text: str) -> int:
     return int(text)
 
 
-def _remarks(notes: list[str]) -> Html:
-    return card(*(remark(_in_page_words(note)) for note in notes))
+def _remarks(notes: Sequence[str | Exception]) -> Html:
+    return card(*map(remark, dict.fromkeys(worded(note, as_field) for note in notes)))
 
 
-def _in_page_words(message: str) -> str:
-    """Messages name the commands' options, which here are fields."""
-    labels = {name.replace("_", "-"): label for name, (label, _) in _READING.items()} | {"drop": "Leave out"}
-    option = f"--({'|'.join(labels)})"
-    message = re.sub(rf"add {option} (.+?)(?=[;.](?:\s|$))", r"type \2 under --\1", message)
-    message = message.replace("; tansig inspect lists them", "")
-    return re.sub(option, lambda found: f"“{labels[found[1]]}”", message)
+def as_field(option: str, value: object) -> str | None:
+    """An option as the page's field for it, or None if the page has none."""
+    label = _READING[option][0] if option in _READING else _CHOICES.get(option)
+    if label is None or value is None:
+        return label and f"“{label}”"
+    if value is True:
+        return f"a tick at “{label}”"
+    if isinstance(value, Mapping):
+        value = [f"{column}={code}" for column, code in value.items()]
+    if isinstance(value, list | tuple):
+        value = ("; " if option in _LISTS else ",").join(map(str, value))
+    return f"{value} under “{label}”"

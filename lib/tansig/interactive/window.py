@@ -11,6 +11,7 @@ from typing import Any
 
 from tansig.algorithms import check_algorithm
 from tansig.algorithms.algorithm import Rule
+from tansig.errors import Spelling, as_keyword
 from tansig.interactive.cards import ending, record_card, run_panel
 from tansig.interactive.markup import card, tag
 from tansig.record import Record
@@ -23,6 +24,8 @@ _BAR = 12
 
 # A page sets this to a function that takes HTML, to have the windows of its fits drawn inside itself.
 FRAME: ContextVar[Callable[[str], object] | None] = ContextVar("FRAME", default=None)
+# How the interface in use writes an option, such as `max_fail`, in the advice that ends a run.
+SPELLING: ContextVar[Spelling] = ContextVar("SPELLING", default=as_keyword)
 
 
 class TrainingWindow:
@@ -62,10 +65,10 @@ class TrainingWindow:
         """Show the run that is kept, and why it stopped."""
         title = self.name + f", best of {self._runs} runs" * (self._runs > 1)
         if self._show:
-            self._show(record_card(record, self.limits, title))
+            self._show(record_card(record, self.limits, title, SPELLING.get()))
         elif self._in_terminal:
             _write_line("")
-            print(f"{title}: {ending(record)}", file=sys.stderr)
+            print(f"{title}: {ending(record, SPELLING.get())}", file=sys.stderr)
 
     def _draw(self) -> None:
         title = self.name + f", run {self._runs}" * (self._runs > 1)

@@ -68,7 +68,9 @@ class Partition:
         rows = self.usable
         if self.groups is not None:
             return group_identities(self.groups[rows], first)
+        positions = np.arange(first, first + len(rows), dtype=np.uint64)
         if copies is None:
-            return np.arange(first, first + len(rows), dtype=np.uint64)
+            return positions
         chunks = np.array_split(rows, 1 + len(rows) * self.table.shape[1] // _HASHED_CELLS)
-        return np.concatenate([copies.identities(*self.cells(classes, chunk)) for chunk in chunks])
+        hashes = np.concatenate([copies.identities(*self.cells(classes, chunk)) for chunk in chunks])
+        return np.where(hashes, hashes, positions)
