@@ -11,7 +11,9 @@ from hypothesis import strategies as st
 from sklearn.preprocessing import MinMaxScaler, StandardScaler
 
 from members import members
+from tansig import Network, Objective
 from tansig.data.encoding import SCALINGS, Encoding
+from tansig.data.spellings import common_spellings
 from tansig.data.summaries import Summary
 from tansig.errors import InputError
 
@@ -207,3 +209,91 @@ def test_a_repeated_identifier_is_told_from_a_category_by_its_name():
 def test_a_rare_flag_with_filled_gaps_is_not_blown_up():
     flag = np.r_[np.ones(3), np.full(50, 0.003), np.zeros(947)][:, None]
     assert np.array_equal(Encoding.learn(flag).transform(flag), flag)
+
+
+@pytest.mark.parametrize("n_levels", [99, 100, 101, 3000])
+def test_every_common_level_has_an_input_however_many_there_are(n_levels):
+    codes = np.random.default_rng(0).permutation(n_levels * 5) % n_levels
+    table = pd.DataFrame({"c": [f"p{code:04}" for code in codes], "x": np.sin(codes)})
+    encoding = Encoding.learn(table)
+    inputs = encoding.transform(table[:300])
+    np.testing.assert_array_equal(inputs[:, encoding.slices["c"]], np.eye(n_levels)[codes[:300]])
+    assert encoding.narrowed().n_inputs == min(n_levels, 101) + 1
+
+
+def test_levels_of_few_rows_are_kept_where_pooling_would_lose_most_rows():
+    assert encode([f"p{row % 1000}" for row in range(3000)]).shape[1] == 1000
+
+
+@pytest.mark.parametrize("dtype", [np.float64, np.float32])
+@pytest.mark.parametrize("columns", [["wide", "age", "region", "wider", "shop"], ["wide"]])
+def test_codes_reach_the_network_as_their_ones_and_zeros_would(columns, dtype):
+    rng = np.random.default_rng(0)
+    table = members(9000)[0].assign(
+        wide=rng.integers(120, size=9000), wider=rng.zipf(1.2, 9000) % 900, shop=rng.integers(30, size=9000)
+    )
+    table = table.astype(dict.fromkeys(["wide", "wider", "shop"], "category"))[columns]
+    encoding = Encoding.learn(table)
+    view = encoding.view(table.assign(wide=table.wide.astype(float).mask(rng.random(9000) < 0.1, 999)))
+    assert encoding.n_dense_inputs < 40
+    network = Network((encoding.n_inputs, 3, 1), ("tansig", "purelin"))
+    weights, y = network.initial_weights(0), rng.normal(size=9000)
+    np.testing.assert_allclose(network.predict(weights, view), network.predict(weights, view[:]), atol=1e-12)
+    coded, written = (Objective(network, inputs, y, dtype=dtype) for inputs in (view, view[:]))
+    np.testing.assert_allclose(
+        np.append(*coded.value_and_gradient(weights)),
+        np.append(*written.value_and_gradient(weights)),
+        atol=1000 * np.finfo(dtype).eps,
+    )
+
+
+@pytest.mark.parametrize("spellings", [("AA", "Aa", "aa"), ("1.1", "1.10", "1.100")])
+def test_common_spellings_are_different_levels(spellings):
+    inputs = encode(pd.Categorical(np.repeat(spellings, [30, 20, 10])), [f" {text} " for text in spellings])
+    np.testing.assert_array_equal(inputs @ inputs.T, np.eye(3))
+
+
+@pytest.mark.parametrize(("rows", "apart"), [((25, 5), True), ((26, 5), False), ((8, 4), False)])
+def test_a_rare_spelling_is_a_slip(rows, apart):
+    counts = {"North": rows[0], "NORTH": rows[1], "South ": 20}
+    assert common_spellings(counts) == {
+        "North": "North",
+        "NORTH": "NORTH" if apart else "North",
+        "South ": "South",
+    }
+    first, second = encode(np.repeat([*counts], [*counts.values()]), ["North", "NORTH"])
+    assert (first != second).any() == apart
+
+
+def test_whole_numbers_and_tuples_are_names():
+    X = np.random.default_rng(0).normal(size=(30, 3)) * [1, 10, 100]
+    for labels in ([2019, 2020, 2021], [2, 0, 1], [0, 1, 2], [("a", 1), ("a", 2), ("b", "")]):
+        table = pd.DataFrame(X, columns=pd.Index(labels))
+        encoding = Encoding.learn(table)
+        for other in (table.iloc[:, ::-1], table.sort_index(axis=1), table.rename(columns=str), X):
+            np.testing.assert_array_equal(encoding.transform(other), encoding.transform(table))
+    flat = table.set_axis([*map(str, table.columns)], axis=1)  # as Parquet holds them
+    np.testing.assert_array_equal(encoding.transform(flat.iloc[:, ::-1]), encoding.transform(table))
+
+
+def test_times_with_a_zone_and_without_are_never_mixed():
+    naive = pd.Series(pd.date_range("2024-01-01", periods=50, freq="7h"))
+    zoned = naive.dt.tz_localize("America/New_York")
+    np.testing.assert_array_equal(encode(zoned, zoned.dt.tz_convert("Asia/Tokyo")), encode(zoned))
+    np.testing.assert_allclose(encode(zoned.astype(str), zoned), encode(zoned), atol=1e-9)
+    for learnt, new in [(zoned, naive), (naive, zoned)]:
+        for stored in (
+            lambda times: times,
+            lambda times: times.astype(str),
+            lambda times: times.astype(object),
+        ):
+            with pytest.raises(InputError, match=r"'c' had (a|no) time zone in training"):
+                encode(stored(learnt), stored(new))
+    assert np.isfinite(encode(zoned, pd.Series([pd.NaT]))).all()
+
+
+def test_durations_are_days_however_they_are_stored():
+    hours = np.arange(-30, 60, 1.5)
+    waits = pd.Series(pd.to_timedelta(hours, "h"))
+    for values in (waits, waits.astype(str), waits.astype(object), waits.astype("duration[s][pyarrow]")):
+        np.testing.assert_allclose(encode(values, scaling="none")[:, 0], hours / 24, atol=1e-12)

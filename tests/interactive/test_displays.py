@@ -59,7 +59,10 @@ def test_scikit_learns_displays_still_work(model):
 
 
 def test_an_old_model_file_displays():
-    assert "weights" in shown(load(Path(__file__).parents[1] / "models" / "version-1.json"))["text/html"]
+    assert (
+        "weights"
+        in shown(load(Path(__file__).parents[1] / "models" / "version-1" / "classes.json"))["text/html"]
+    )
 
 
 def test_a_network_saved_by_matlab_displays(reference):

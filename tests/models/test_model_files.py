@@ -1,12 +1,16 @@
 import json
+import re
 import runpy
 import subprocess
 import sys
+from contextlib import suppress
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
 
 from members import members
 from tansig import FitNet, InputError, Network, PatternNet, load
@@ -15,14 +19,16 @@ from tansig.network.transfer import TRANSFERS
 
 pytestmark = pytest.mark.filterwarnings("ignore::tansig.models.fitting.DataWarning")
 
-VERSION_1 = Path(__file__).with_name("version-1.json")
+# These files and outputs come from the first release. Never renew them: they stand for users' files.
+VERSION_1 = Path(__file__).with_name("version-1") / "classes.json"
+EXPECTED = json.loads(VERSION_1.with_name("expected.json").read_text())
 ODD = ["<b>", "$5 to $10", "=1+1", "a/b", "{x}", "#let", '"""\n\\', "é'"]
 
 
 def untidy(n, seed):
     table, spend, plan = members(n, seed)
     rng = np.random.default_rng(seed)
-    table["postcode"] = [f"p{code}" for code in rng.integers(0, 150 + seed * 50, n)]
+    table["postcode"] = [f"p{code}" for code in rng.integers(0, 130 + seed * 50, n)]
     table["wait"] = pd.to_timedelta(rng.integers(0, 90, n), "h")
     table["seen"] = (table.joined + table.wait).dt.tz_localize("UTC").dt.tz_convert("Europe/Paris")
     table["share"] = rng.random(n, dtype=np.float32)
@@ -42,6 +48,7 @@ NEW.loc[3, "age"] = -999
     params=[
         (FitNet(3, time=np.inf), SPEND),
         (FitNet((4, 2), preset="matlab"), pd.DataFrame({"a": SPEND, "b": 1e3 * TABLE.age, "c": 5})),
+        (FitNet(), SPEND),
         (PatternNet(3, class_weight={ODD[-1]: 2}, test_fraction=0.2), PLAN),
         (PatternNet(3, loss="mse", scaling="mapminmax", class_weight={True: 2}), SPEND > 0),
     ],
@@ -113,11 +120,106 @@ ROWS = [
 
 
 def test_the_version_1_file_opens_and_predicts_as_it_did():
-    """Never regenerate that file: it stands for those that users hold."""
     model = load(VERSION_1)
     assert model.classes_.tolist() == ["basic", "plus", "top"]
     when_saved = [[9e-10, 0.0008733314, 0.9991266677], [0.8768969728, 0.1231028847, 1.425e-07]]
     np.testing.assert_allclose(model.predict_proba(ROWS), when_saved, atol=1e-9)
+
+
+@pytest.mark.parametrize("name", EXPECTED["models"])
+def test_each_kind_of_version_1_file_predicts_as_it_did_also_once_saved_again_or_exported(name, tmp_path):
+    expected = EXPECTED["models"][name]
+    model, rows = load(VERSION_1.with_name(f"{name}.json")), expected.get("rows", EXPECTED["rows"])
+    assert (model.record_.best_epoch, len(model.split_.train)) == (expected["best_epoch"], expected["train"])
+    model.save(tmp_path / "again.json")
+    for outputs in (
+        model.outputs,
+        load(tmp_path / "again.json").outputs,
+        exported(model, tmp_path)["outputs"],
+    ):
+        np.testing.assert_allclose(outputs(rows), expected["outputs"], rtol=1e-12, atol=1e-12)
+
+
+def test_a_model_with_level_means_trains_further():
+    model = load(VERSION_1.with_name("level-means.json")).set_params(warm_start=True)
+    encoding, before = model.encoding_, model.score(TABLE, SPEND)
+    assert model.fit(TABLE, SPEND).score(TABLE, SPEND) > before
+    assert model.encoding_ == encoding
+
+
+@pytest.fixture(scope="module")
+def saved(tmp_path_factory):
+    path = tmp_path_factory.mktemp("saved") / "model.json"
+    PatternNet(2, epochs=3, random_state=0).fit(TABLE[["age", "region"]], SPEND > 0).save(path)
+    return path
+
+
+@given(st.floats(0, 1, exclude_max=True), st.integers(0, 7))
+@settings(max_examples=200)
+def test_a_flipped_bit_is_noticed_unless_it_changes_no_value(saved, place, bit):
+    content = bytearray(saved.read_bytes())
+    content[int(place * len(content))] ^= 1 << bit
+    saved.with_name("flipped.json").write_bytes(content)
+    with suppress(InputError):
+        load(saved.with_name("flipped.json"))
+        assert json.loads(content) == json.loads(saved.read_bytes())
+
+
+@pytest.mark.parametrize(
+    "edit",
+    [
+        lambda content: content["weights"].reverse(),
+        lambda content: content["targets"]["classes"].reverse(),
+        lambda content: content["encoding"]["columns"][0].update(offset=1.0),
+        lambda content: content.update(version=1),
+        lambda content: content.pop("checksum"),
+    ],
+)
+def test_an_edited_file_is_refused_but_a_reformatted_one_opens(saved, edit, tmp_path):
+    content, path = json.loads(saved.read_text()), tmp_path / "model.json"
+    path.write_text(json.dumps(content, indent=4, sort_keys=True), newline="\r\n")
+    np.testing.assert_array_equal(load(path).weights_, load(saved).weights_)
+    edit(content)
+    path.write_text(json.dumps(content))
+    with pytest.raises(InputError, match=r"damaged: .*checksum"):
+        load(path)
+
+
+def test_a_name_that_promises_another_format_is_refused(saved, tmp_path):
+    model = load(saved)
+    for write, names in [
+        (model.save, "net.mat net.pkl net.PY net.csv"),
+        (model.export, "net.m net.c net.json"),
+    ]:
+        for name in names.split():
+            with pytest.raises(InputError, match="End its name in"):
+                write(tmp_path / name)
+    assert not list(tmp_path.iterdir())
+    for name in ("net", "net.JSON", "rate-0.01"):
+        model.save(tmp_path / name)
+        np.testing.assert_array_equal(load(tmp_path / name).weights_, model.weights_)
+
+
+@pytest.mark.parametrize(
+    ("name", "pattern", "rows_each", "kept"),
+    [
+        ("contact", "ann{}@example.org", 3, False),
+        ("contact", "Ann{0} <ann{0}@example.org>", 30, False),
+        ("Employee Name", "Ann{} Lee", 12, False),
+        ("Mitarbeiter", "Ann{} Lee", 12, True),
+    ],
+)
+def test_no_file_names_a_person(name, pattern, rows_each, kept, tmp_path):
+    rng = np.random.default_rng(0)
+    person = np.arange(60).repeat(rows_each)
+    table = pd.DataFrame({name: [*map(pattern.format, person)], "month": rng.integers(1, 13, len(person))})
+    model = FitNet(2, epochs=3, random_state=0).fit(table, rng.uniform(3e4, 9e4, 60)[person])
+    assert (name not in model.left_out_) == kept
+    model.save(tmp_path / "model.json")
+    for outputs in (load(tmp_path / "model.json").outputs, exported(model, tmp_path)["outputs"]):
+        np.testing.assert_allclose(outputs(table), model.outputs(table), rtol=1e-9)
+    for file in ("model.json", "scorer.py"):
+        assert not re.search(r"ann\d", (tmp_path / file).read_text(), re.IGNORECASE)
 
 
 def test_a_caveat_is_repeated_on_loading(tmp_path):

@@ -4,6 +4,7 @@ Both are judged on a sample, in which every cell is a number. A text cell is its
 """
 
 import re
+from collections.abc import Iterable
 from dataclasses import dataclass
 from math import isqrt
 
@@ -19,6 +20,8 @@ _QUANTITY = re.compile(
     r"|cycle|epoch|age|dose|depth|distance|length|size|position|rank|trend)s?($|[\W_]))"
 )
 _COMMON_SHARE = 0.02
+_FEW_VALUES = 20
+_MOST_COPIES = 5
 _TIMES_CHANCE = 3  # Repeats count as copies if there are this many times more than chance gives.
 
 
@@ -85,8 +88,6 @@ class Copies:
         if not columns or _all_differ(targets[0]):
             return None
         hashes = _cell_hashes(np.vstack([targets, cells[columns]]))
-        # A class, or the amount for some categories, may follow from the inputs, and so is no evidence.
-        first_evidence = len(targets) if classes or is_text[columns].all() else 0
         rows = hashes.sum(axis=0)
         distinct, sizes = np.unique(rows, return_counts=True)
         if sizes.max() == 1:
@@ -94,7 +95,14 @@ class Copies:
         common = distinct[sizes > max(_COMMON_SHARE * len(rows), 10 * np.median(sizes))]
         if len(common):
             hashes = hashes[:, ~np.isin(rows, common)]
-        return cls(columns, common) if _beyond_chance(hashes, first_evidence) else None
+        if _has_near_misses(hashes):
+            return None
+        # A class may follow from the inputs, and so may the amount for a category or a frequent setting.
+        inputs, is_text = hashes[len(targets) :], is_text[columns]
+        follows = classes or is_text.all() or len(rows) > _MOST_COPIES * len(distinct)
+        numbers = [*hashes[: 0 if follows else len(targets)], *inputs[~is_text]]
+        chance = _chance_of_agreeing(numbers, inputs[is_text])
+        return cls(columns, common) if _agreement(hashes.sum(axis=0)) > _TIMES_CHANCE * chance else None
 
     def identities(self, cells: np.ndarray, targets: np.ndarray) -> np.ndarray:
         """A hash of each row, which its copies share, or 0 for a common row."""
@@ -102,25 +110,30 @@ class Copies:
         return np.where(np.isin(rows, self.common), np.uint64(0), rows)
 
 
-def _beyond_chance(hashes: np.ndarray, first_evidence: int) -> bool:
-    """Whether rows repeat far more often than two estimates of chance allow."""
+def _has_near_misses(hashes: np.ndarray) -> bool:
+    """Where chance makes rows equal, it also makes many that differ in one column alone. Copying does not."""
     rows = hashes.sum(axis=0)
     _, sizes = np.unique(rows, return_counts=True)
     repeated = np.count_nonzero(sizes > 1)
-    if not repeated:
-        return False
-    # Where chance makes rows equal, it also makes rows that differ in one column alone.
     for column in hashes:
-        if _TIMES_CHANCE * (len(sizes) - _count_distinct(rows - column)) >= repeated:
-            return False
-    # The chance that two rows agree, were the columns independent. Columns that say the same count once.
-    agreement = {}
-    for column in hashes[first_evidence:]:
-        _, first, level, counts = np.unique(
-            column, return_index=True, return_inverse=True, return_counts=True
-        )
-        agreement[first[level].tobytes()] = _pairs(counts) / _pairs(np.array([len(rows)]))
-    return _pairs(sizes) > _TIMES_CHANCE * _pairs(np.array([len(rows)])) * np.prod([*agreement.values()])
+        near = _TIMES_CHANCE * (len(sizes) - _count_distinct(rows - column))
+        # Rows that differ only in a column of many values are far from agreeing in it, and count less.
+        if near >= repeated and near * min(1, _FEW_VALUES * _agreement(column)) >= repeated:
+            return True
+    return False
+
+
+def _chance_of_agreeing(numbers: Iterable[np.ndarray], texts: Iterable[np.ndarray]) -> float:
+    """That two rows agree in all these columns, were they independent. A mere label is skipped."""
+    seen, chance = set(), 1.0
+    for is_text, columns in enumerate((numbers, texts)):
+        for column in columns:
+            _, first, level = np.unique(column, return_index=True, return_inverse=True)
+            pattern = first[level].tobytes()
+            if not (is_text and pattern in seen):
+                chance *= _agreement(column)
+            seen.add(pattern)
+    return chance
 
 
 def _cell_hashes(cells: np.ndarray) -> np.ndarray:
@@ -135,8 +148,10 @@ def _cell_hashes(cells: np.ndarray) -> np.ndarray:
     return hashes
 
 
-def _pairs(sizes: np.ndarray) -> float:
-    return float((sizes * (sizes - 1.0)).sum() / 2)
+def _agreement(values: np.ndarray) -> float:
+    """The share of pairs of rows that have the same value."""
+    _, sizes = np.unique(values, return_counts=True)
+    return float((sizes * (sizes - 1.0)).sum() / max(len(values) * (len(values) - 1), 1))
 
 
 def _count_distinct(values: np.ndarray) -> int:
