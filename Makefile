@@ -4,7 +4,7 @@ BIN := .venv/$(SCRIPTS)
 BENCH_BIN := .venv-bench/$(SCRIPTS)
 READY := .venv/ready
 
-.PHONY: study full-study lab test lint bench pins
+.PHONY: study full-study notebooks lab test lint bench pins
 
 study: $(READY)
 	$(BIN)/tansig study --out .
@@ -15,6 +15,10 @@ full-study: $(READY)
 # With the environment first on the path, the notebooks' kernel is this Python.
 lab: $(READY)
 	PATH="$(abspath $(BIN)):$$PATH" jupyter lab notebooks
+
+# Renews the outputs that are stored in the study's notebooks.
+notebooks: $(READY)
+	PATH="$(abspath $(BIN)):$$PATH" jupyter execute --inplace --NotebookClient.record_timing=False notebooks/0*.ipynb
 
 test: $(READY)
 	$(BIN)/python -m pytest -n auto --dist loadfile --nbval --nbval-current-env tests notebooks

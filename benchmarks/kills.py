@@ -34,11 +34,11 @@ def main(count: int) -> None:
                 continue
             kill(study)
             check_nothing_is_half_written(out)
-            kept = [len(list(out.glob(f"results/{kind}/[!.]*"))) for kind in ("runs", "jobs")]
+            kept = len(list(out.glob("results/runs/[!.]*.gz")))
             finish(start_study(address, out))
             same = results(out) == results(folder / "calm")
             agreed, killed = agreed + same, killed + 1
-            print(f"killed at {moment:.1f} of {duration:.1f} s; same: {same}; runs and jobs kept: {kept}")
+            print(f"killed at {moment:.1f} of {duration:.1f} s; same: {same}; results kept: {kept}")
     print(f"{agreed} of {killed} resumed to the same results")
     sys.exit(agreed < killed)
 

@@ -4,7 +4,6 @@ import gzip
 import json
 import sqlite3
 from contextlib import closing
-from zipfile import ZipFile
 
 import pandas as pd
 import psutil
@@ -23,7 +22,7 @@ def write_database(path):
 
 
 def study_arguments(address, out, *more):
-    """Four notebooks and two runs."""
+    """Six notebooks and two runs."""
     small = ["--target", "bought", "--algorithms", "trainlm", "--seeds", "2"]
     return ["study", "--data", address, "--query", QUERY, *small, "--out", out, *more]
 
@@ -38,17 +37,13 @@ def results(out):
     manifest = json.loads((out / "reports" / "manifest.json").read_text())
     assert all((out / name).stat().st_size for name in manifest["files"])
     weights = json.loads((out / "reports" / "model.json").read_text())["weights"]
-    return runs.to_csv(), manifest, weights
+    return runs.to_csv(), manifest["files"], manifest["complete"], weights
 
 
 def check_nothing_is_half_written(out):
     """Scratch files have names that start with a dot. All others must be whole."""
     for path in out.glob("results/**/[!.]*.*"):
-        if path.suffix == ".zip":
-            with ZipFile(path) as archive:
-                assert archive.testzip() is None
-        else:
-            json.loads(gzip.decompress(path.read_bytes()) if path.suffix == ".gz" else path.read_bytes())
+        json.loads(gzip.decompress(path.read_bytes()) if path.suffix == ".gz" else path.read_bytes())
 
 
 def kernels(process):

@@ -12,6 +12,7 @@ if TYPE_CHECKING:
     from tansig.models.formats.loading import load
     from tansig.models.formats.matlab import load_matlab
     from tansig.network import Network, Objective
+    from tansig.study.results import Study
     from tansig.training import train
 
 __all__ = [
@@ -23,6 +24,7 @@ __all__ = [
     "PatternNet",
     "Step",
     "Stop",
+    "Study",
     "TrainingWindow",
     "explore",
     "load",
@@ -41,6 +43,7 @@ _HOMES = {
     "models.formats.matlab": ("load_matlab",),
     "models.formats.loading": ("load",),
     "network": ("Network", "Objective"),
+    "study.results": ("Study",),
     "training": ("train",),
 }
 

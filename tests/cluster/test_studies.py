@@ -9,9 +9,8 @@ import sys
 import time
 from pathlib import Path
 from shutil import copytree
-from zipfile import ZipFile
 
-import psutil
+import pandas as pd
 import pytest
 from sqlalchemy import NullPool, create_engine
 
@@ -61,18 +60,20 @@ def spread(running_cluster, address, tmp_path_factory):
     running_cluster.ensure_workers()
     out = tmp_path_factory.mktemp("spread")
     study = start_study(server or address, out, "--scheduler", running_cluster.address)
-    workers = [psutil.Process(worker.pid) for worker in running_cluster.workers]
-    until(lambda: list(out.glob("results/jobs/02_train*.zip")) or study.poll() is not None)
-    busy = until(
-        lambda: [(one, found) for one in workers if (found := kernels(one))] or study.poll() is not None
-    )
-    assert busy is not True, finish(study)
-    (worker, orphans), *_ = busy
-    assert not kernels(study)
-    running_cluster.kill(worker.pid)
-    said = finish(study)
-    assert not any(map(alive, orphans))
-    return out, said
+    running_cluster.kill(busy_worker(running_cluster, study))
+    return out, finish(study)
+
+
+def busy_worker(cluster, study):
+    """The process of a worker that has been handed one of the study's runs."""
+    pids = cluster.client.run(os.getpid)
+
+    def busy():
+        assert study.poll() is None, finish(study)
+        tasks = cluster.client.processing()
+        return [pids[worker] for worker in tasks if any("measure" in str(key) for key in tasks[worker])]
+
+    return until(busy)[0]
 
 
 def test_a_study_on_a_cluster_agrees_though_it_loses_a_worker(spread, calm):
@@ -85,24 +86,39 @@ def test_a_study_from_postgres_shows_its_password_nowhere(postgres, spread, runn
     for path in filter(Path.is_file, [*out.rglob("*"), *running_cluster.folder.glob("*/log")]):
         content = path.read_bytes()
         contents += [os.fsencode(path), gzip.decompress(content) if path.suffix == ".gz" else content]
-        if path.suffix == ".zip":
-            with ZipFile(path) as archive:
-                contents += map(archive.read, archive.namelist())
     assert any(b"injected-parameters" in content for content in contents)
     assert not any(postgres.password.encode() in content for content in contents)
 
 
-def test_a_worker_ends_its_kernel_when_the_study_is_killed(cluster, address, tmp_path):
-    study = start_study(address, tmp_path, "--scheduler", cluster.address, "--jobs", "1")
-    workers = [psutil.Process(worker.pid) for worker in cluster.workers]
-    (kernel,) = until(lambda: [kernel for worker in workers for kernel in kernels(worker)])
-    kernel.suspend()  # so that it cannot end by finishing
-    try:
-        kill(study)
-        until(lambda: not alive(kernel), seconds=60)
-    finally:
-        if alive(kernel):
-            kernel.kill()
+RULE = """
+import os
+from tansig import Step
+
+def rule(objective, weights):
+    with open({log!r}, "a") as log:
+        print(os.getpid(), file=log)
+    while True:
+        perf, gradient = objective.value_and_gradient(weights)
+        yield Step(weights, perf, gradient)
+        weights = weights - 0.5 * gradient
+"""
+
+
+def test_workers_run_an_algorithm_from_a_file_that_they_do_not_have(cluster, address, tmp_path):
+    log = tmp_path / "processes"
+    (tmp_path / "mine.py").write_text(RULE.format(log=str(log)))
+    more = ["--algorithms", "mine.py:rule", "--epochs", "20", "--scheduler", cluster.address]
+    finish(start_study(address, "out", *more, cwd=tmp_path))
+    assert set(map(int, log.read_text().split())) <= {worker.pid for worker in cluster.workers}
+    assert pd.read_csv(tmp_path / "out" / "reports" / "runs.csv")["algorithm"].tolist() == ["rule"] * 2
+    assert list(tmp_path.glob("out/figures/*/rule/roc.png"))
+
+
+def test_a_cluster_drops_the_runs_of_a_study_that_is_killed(cluster, address, tmp_path):
+    study = start_study(address, tmp_path, "--scheduler", cluster.address, "--jobs", "1", "--seeds", "50")
+    busy_worker(cluster, study)
+    kill(study)
+    until(lambda: not cluster.client.run_on_scheduler(lambda dask_scheduler: len(dask_scheduler.tasks)), 60)
 
 
 @pytest.mark.skipif(sys.platform == "win32", reason="sends POSIX signals")
@@ -110,7 +126,7 @@ def test_a_study_resumes_after_ctrl_c_a_rival_and_kills(address, calm, tmp_path,
     out, scratch = tmp_path / "out", tmp_path / "scratch"
     scratch.mkdir()
     study = start_study(address, out, env=ENVIRONMENT | {"TMPDIR": str(scratch)})
-    until(lambda: list(out.glob("results/jobs/*.zip")))
+    until(lambda: list(out.glob("results/runs/*.gz")))
     running = until(lambda: kernels(study))
     study.suspend()
     try:
@@ -144,8 +160,7 @@ def test_a_study_resumes_after_ctrl_c_a_rival_and_kills(address, calm, tmp_path,
     assert results(out) == results(calm)
 
 
-@pytest.mark.parametrize("room", [0, 1, 3])
-def test_a_full_disk_keeps_the_last_report(address, calm, tmp_path, tansig, monkeypatch, room):
+def test_a_full_disk_keeps_the_last_report(address, calm, tmp_path, tansig, monkeypatch):
     """After `room` more files, a write stops halfway."""
     out = copytree(calm, tmp_path / "out")
     for name in ("README.md", "report.html", "report.pdf", "runs.csv"):
@@ -159,10 +174,12 @@ def test_a_full_disk_keeps_the_last_report(address, calm, tmp_path, tansig, monk
             raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
         return write(path, content)
 
-    with monkeypatch.context() as patch:
-        patch.setattr(Path, "write_bytes", write_until_full)
-        assert "No space left" in tansig(*study_arguments(address, out), fails=True)
-    assert published(out) == before
-    check_nothing_is_half_written(out)
+    for room in (0, 1, 3):  # noqa: B007
+        written.clear()
+        with monkeypatch.context() as patch:
+            patch.setattr(Path, "write_bytes", write_until_full)
+            assert "No space left" in tansig(*study_arguments(address, out), fails=True)
+        assert published(out) == before
+        check_nothing_is_half_written(out)
     tansig(*study_arguments(address, out))
     assert published(out) == published(calm)

@@ -8,8 +8,8 @@ import pytest
 
 from tansig.algorithms import Stop
 from tansig.record import Record
-from tansig.study.claims import CGP, CLAIMS, GD, GDA, GDM, GDX, LM, NA, SCG, SIZES
-from tansig.study.costs import summarise
+from tansig.study.claims import CGP, CLAIMS, GD, GDA, GDM, GDX, LM, NA, SCG, SIZES, judge_all
+from tansig.study.measures import summarise
 
 YES, NO, OPEN = "reproduced", "not reproduced", "inconclusive"
 
@@ -119,14 +119,14 @@ def record(stop, perf, gradient):
 
 
 def test_the_cost_is_that_of_the_first_epoch_at_the_target():
-    row = summarise(record(Stop.EPOCHS, [9, 5, 3, 6], [1, 1, 1, 1]), target=5)
+    row = summarise(record(Stop.EPOCHS, [9, 5, 3, 6], [1, 1, 1, 1]), 5, 1e-4)
     assert [row[f"{cost}_to_loss"] for cost in ("epochs", "evaluations", "seconds")] == [1, 3, 0.1]
     assert (row["train_perf"], row["test_perf"], row["epochs_to_gradient"]) == (6, 5, inf)
     assert row["seconds_to_validation_stop"] == 0.2
 
 
 def test_a_diverged_run_ends_at_infinity_even_if_its_gradient_vanishes():
-    row = summarise(record(Stop.DIVERGED, [9, 8, 900], [1, 1, 0]), target=5)
+    row = summarise(record(Stop.DIVERGED, [9, 8, 900], [1, 1, 0]), 5, 1e-4)
     assert row["train_perf"] == row["epochs_to_gradient"] == row["epochs_to_loss"] == inf
     assert row["test_perf"] == 8
 
@@ -137,3 +137,22 @@ def test_a_verdict_says_when_the_clock_cut_its_runs_short(claim):
     capped = world([(claim.needs[0], "stop", ["time"] * 3)])
     assert f"time cap ended 3 of these {10 * len(claim.needs)} runs" in claim.judge(capped).evidence
     assert (claim.judge(world()).capped, claim.judge(capped).capped) == (0, 3)
+
+
+def study_of(changes):
+    """The verdicts where the papers are right, and these algorithms' runs left their protocol."""
+    every = world().assign(dataset="made-up", algorithm=lambda runs: runs["setting"])
+    runs = every[~every["setting"].isin(SIZES)]
+    runs = pd.concat([runs, runs[runs["setting"] == GD].assign(setting="fast", algorithm="fast")])
+    sizes = every[every["setting"].isin(SIZES)].assign(origin=SCG)
+    units = "hidden=" + sizes["setting"].str.split().str[0]
+    sizes = sizes.assign(setting="any label", changes=units.replace("hidden=15", ""))
+    return judge_all(runs.assign(changes=[changes.get(name, "") for name in runs["algorithm"]]), sizes)
+
+
+def test_claims_are_judged_only_under_the_papers_protocol():
+    for unchanged in ({}, {"fast": "lr=0.3"}):
+        assert study_of(unchanged)["verdict"].tolist() == [YES] * 11
+    judged = study_of({GD: "lr=0.3"})
+    assert not judged["judged"].any()
+    assert set(judged["evidence"]) == {"Not judged: the papers' protocol was changed (lr=0.3)."}

@@ -7,16 +7,13 @@ import pytest
 
 from tansig.plots import comparison, comparison_scores, training
 from tansig.plots.style import png_bytes
-from tansig.study.experiment import Run
-from tansig.study.plan import setting
-from tansig.study.store import Store
+from tansig.study.results import Study
 
 
 @pytest.fixture(scope="module")
-def records(tmp_path_factory):
-    store = Store(tmp_path_factory.mktemp("runs"))
-    settings = {"traingd": setting("traingd", lr=50.0), "trainscg": setting("trainscg")}
-    records = {name: store.record(Run("au-health", one, 0, 20, 10.0)) for name, one in settings.items()}
+def records():
+    study = Study("au-health", "traingd,trainscg", seeds=1, epochs=20, options="traingd.lr=50")
+    records = {name: study.record(name, 0) for name in study.algorithms}
     assert records["traingd"].stop == "diverged"
     return records
 

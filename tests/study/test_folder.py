@@ -1,4 +1,5 @@
 import errno
+import json
 from pathlib import Path
 
 import pytest
@@ -73,3 +74,27 @@ def test_one_study_at_a_time(folder):
         pass
     with folder.locked():
         pass
+
+
+def test_a_file_that_the_user_has_changed_is_never_removed(folder):
+    (folder.figures / "b" / "x.png").write_bytes(b"annotated")
+    folder.keep_notebooks("one", {"kept": b"1", "gone": b"1"}, FIRST)
+    (folder.notebooks / "kept.ipynb").write_bytes(b"edited")
+    (folder.notebooks / "failed.ipynb").write_bytes(b"mine")
+    folder.publish("a study", SECOND)
+    folder.keep_notebooks("two", {}, SECOND)
+    assert (folder.figures / "b" / "x.png").read_bytes() == b"annotated"
+    assert sorted(path.stem for path in folder.notebooks.glob("*.ipynb")) == ["failed", "kept"]
+
+
+def test_a_folder_of_the_first_release_is_renewed(folder):
+    folder.manifest.write_text(json.dumps({"study": "a study", "complete": True, "files": sorted(FIRST)}))
+    folder.publish("a study", SECOND)
+    assert contents(folder.root) == SECOND
+
+
+def test_a_study_is_current_until_its_key_or_a_file_changes(folder):
+    folder.keep_notebooks("key", {"a": b"1"}, FIRST)
+    assert folder.is_current("key") and not folder.is_current("other")
+    (folder.figures / "a" / "x.png").write_bytes(b"2")
+    assert not folder.is_current("key")

@@ -5,16 +5,13 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from tansig import load
+from tansig import Step, load
 from tansig.data.task import define_problem
 from tansig.errors import InputError
-from tansig.study import report
-from tansig.study.document.model import Table
 from tansig.study.folder import BUNDLED_STUDY, Folder
-from tansig.study.own_table import OwnSetup, pack, unpack
+from tansig.study.own_table import OwnSetup, fitted_model, pack, unpack
 from tansig.study.results import Study
 from tansig.study.runner import run_study
-from tansig.study.sections import best_model
 
 
 @pytest.fixture
@@ -36,7 +33,7 @@ def table():
 def study_of(problem, folder, algorithms="trainlm", seeds=1):
     folder.mkdir(exist_ok=True)
     (folder / "table.parquet").write_bytes(pack(problem, "table"))
-    return Study(None, algorithms, seeds, 15, table=folder / "table.parquet")
+    return Study(algorithms=algorithms, seeds=seeds, epochs=15, table=folder / "table.parquet")
 
 
 def test_a_study_of_an_untidy_table_saves_its_best_model(table, tmp_path):
@@ -64,7 +61,7 @@ def test_a_study_of_an_untidy_table_saves_its_best_model(table, tmp_path):
 def test_units_change_nothing(table, tmp_path):
     def runs(factor):
         problem = define_problem(table.assign(amount=table["amount"] * factor), "amount")
-        return study_of(problem, tmp_path).first.main[["test_perf", "test_r2", "loss_target"]]
+        return study_of(problem, tmp_path).run()[["test_perf", "test_r2", "loss_target"]]
 
     pd.testing.assert_frame_equal(runs(1e-6), runs(1e6), rtol=1e-5)
 
@@ -72,16 +69,26 @@ def test_units_change_nothing(table, tmp_path):
 @pytest.mark.parametrize("target", ["{x}", ["amount", "home"]])
 def test_baselines_are_scored_by_the_networks_own_loss(table, tmp_path, target):
     problem = define_problem(table.assign(weight=np.arange(300) % 3), target, weights="weight")
-    results = study_of(problem, tmp_path).first
-    setup, run = results.source.setup(0), best_model.best_run(results)
-    outputs = best_model.model(results).outputs(problem.inputs.iloc[setup.split.test])
-    assert setup.error(outputs, setup.split.test) == pytest.approx(results.main["test_perf"][run.seed])
+    study = study_of(problem, tmp_path)
+    setup, run = study.setup(0), study.run().iloc[0]
+    outputs = fitted_model(setup, *study.stored(run["key"])).outputs(problem.inputs.iloc[setup.split.test])
+    assert setup.error(outputs, setup.split.test) == pytest.approx(run["test_perf"])
 
 
-def test_a_report_builds_for_several_amounts_one_seed_and_one_algorithm(table, tmp_path):
-    study = study_of(define_problem(table, ["amount", "home"]), tmp_path, "trainoss")
-    tables = {block.name for block in report.document(study).blocks if isinstance(block, Table)}
+def test_a_report_builds_for_several_amounts_one_seed_and_one_function(table, tmp_path):
+    def descent(objective, weights):
+        while True:
+            perf, gradient = objective.value_and_gradient(weights)
+            yield Step(weights, perf, gradient)
+            weights = weights - 0.1 * gradient
+
+    problem = define_problem(table, ["amount", "home"])
+    reports = run_study(None, {"<b>": descent}, 1, out=tmp_path, epochs=15, problem=problem) / "reports"
+    tables = {path.stem for path in (reports / "tables").iterdir()}
     assert "importance" in tables and "gains" not in tables
+    assert pd.read_csv(reports / "runs.csv")[["algorithm", "epochs"]].to_numpy().tolist() == [["<b>", 15]]
+    assert "<b>" not in (reports / "report.html").read_text(encoding="utf-8")
+    assert load(reports / "model.json").predict(table).shape == (300, 2)
 
 
 def test_refusals(table, tmp_path):

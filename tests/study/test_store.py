@@ -1,81 +1,120 @@
-"""The plan, pairing, and which changes make a stored run stale."""
+"""Pairing, storing, and which changes make a stored run stale."""
 
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from shutil import copytree, ignore_patterns
+from time import sleep
 
 import numpy as np
 import pytest
 
+from tansig import InputError, Study
 from tansig.algorithms import ALGORITHMS, Stop
 from tansig.data.catalogue import BUNDLED, DATASETS, load_dataset
-from tansig.study import experiment, fingerprint, jobs, plan, scoring, store
-from tansig.study.experiment import Run, Setting
-from tansig.study.plan import make_plan, setting
-from tansig.study.store import Source, Store
+from tansig.study import experiment, fingerprint, measures, results
+from tansig.study.experiment import Conditions
+from tansig.study.plan import ALL_ALGORITHMS, Plan
+from tansig.study.store import Store
 from tansig.training import train
-
-RUN = Run("au-health", Setting("traingd"), 0, 3, 10.0)
 
 
 @pytest.fixture
-def stored(tmp_path):
-    return Store(tmp_path / "runs")
+def study(monkeypatch):
+    monkeypatch.delenv("TANSIG_STORE", raising=False)
+    return Study("au-health", "traingd", seeds=1, epochs=3)
+
+
+@pytest.fixture
+def trained(monkeypatch):
+    """The names of the algorithms that are really run."""
+    names = []
+
+    def perform(run, setup):
+        names.append(run.algorithm.name)
+        return experiment.perform(run, setup)
+
+    monkeypatch.setattr(measures, "perform", perform)
+    return names
 
 
 def test_the_default_and_full_plans():
-    default, full = make_plan(), make_plan(full=True)
-    assert (default.datasets, len(default.algorithms), default.swept) == (BUNDLED, 10, ("au-health",))
-    assert (set(full.algorithms), full.swept) == (set(ALGORITHMS), BUNDLED)
-    assert [full.seeds_on(name) for name in DATASETS] == [30] * 3 + [10] * 5
-    assert {run.time for run in default.runs()} == {plan.TIME_CAP}
-    assert {replace(run, time=plan.FULL_TIME_CAP) for run in default.runs()} < set(full.runs())
+    def seeds_by_data_set(notebook, datasets, seeds, full):
+        names = {name: name for name in ALL_ALGORITHMS}
+        plan = Plan(datasets, names, dict.fromkeys(names, ()), seeds, Conditions(), full)
+        jobs = [job.parameters for job in plan.jobs() if job.notebook == notebook]
+        return {job["dataset"]: job["seeds"] for job in jobs}
+
+    assert set(ALL_ALGORITHMS) == set(ALGORITHMS)
+    assert seeds_by_data_set("05_adaptive", BUNDLED, 10, False) == {"au-health": 10}
+    assert seeds_by_data_set("04_architecture", list(DATASETS), 30, True) == dict.fromkeys(BUNDLED, 10)
+    assert list(seeds_by_data_set("03_compare", list(DATASETS), 30, True).values()) == [30] * 3 + [10] * 5
 
 
-def test_sweeps_share_their_equal_runs():
-    names = plan.PAPERS
-    assert plan.sizes(names)["15 tansig"] == plan.shapes(names)["15 tansig"] == Setting("trainscg")
-    assert plan.rates(names)["traingd at 0.01"] == Setting("traingd")
-    assert plan.rates(names)["traingd at 1"] == plan.fixed_rates()["fixed at 1"]
-    assert plan.rates(names)["normalized-adaptive at 1"] == plan.readings()["additive"]
+def test_equal_runs_are_one_run(study, trained):
+    study.run()
+    study.run({"again": "traingd"}, hidden="15", options={"again": {"lr": "1e-2"}})
+    assert trained == ["traingd"]
 
 
-def test_every_algorithm_starts_from_the_same_place(stored):
+def test_every_algorithm_starts_from_the_same_place():
+    study = Study("au-health", list(ALGORITHMS), seeds=2, epochs=1)
+
     def start(algorithm, seed):
-        history = stored.record(replace(RUN, setting=Setting(algorithm), seed=seed, epochs=1)).history
-        return history.loc[0, ["perf", "vperf", "tperf", "gradient"]].to_numpy()
+        return study.record(algorithm, seed).history.loc[0, ["perf", "vperf", "tperf", "gradient"]].to_numpy()
 
     for algorithm in ALGORITHMS:
         np.testing.assert_allclose(start(algorithm, 0), start("traingd", 0), rtol=1e-12)
     assert (start("traingd", 1) != start("traingd", 0)).all()
 
 
-def test_one_run_answers_both_questions(stored):
-    run = replace(RUN, setting=Setting("trainlm"), epochs=40)
-    record, source = stored.record(run), stored.source(run.dataset)
-    setup = source.setup(0)
-    network = setup.network(run.setting)
+def test_one_run_answers_both_questions(study):
+    row = study.run("trainlm", epochs=40).iloc[0]
+    record, setup = study.record("trainlm", 0), study.setup(0)
+    network = setup.network(study.conditions)
     training, validation, _ = setup.objectives(network)
     stopped = train(training, setup.start(network), "trainlm", validation=validation)
     assert stopped.stop is Stop.VALIDATION and stopped.epochs < record.epochs
     np.testing.assert_array_equal(record.weights, stopped.weights)
-    assert training.value(record.final_weights) == pytest.approx(record.columns["perf"][-1])
+    assert training.value(record.final_weights) == pytest.approx(row["train_perf"])
     # The error is in the units of the 0-or-1 targets, as the baselines' is.
-    scored = scoring.outputs(source.data, setup, run.setting, record.weights, setup.split.test)
-    assert np.mean((scored.outputs - scored.targets) ** 2) == pytest.approx(
-        record.columns["tperf"][record.best_epoch]
-    )
+    scored = study.outputs("trainlm", 0)
+    assert np.mean((scored.outputs - scored.targets) ** 2) == pytest.approx(row["test_perf"])
 
 
-def test_a_stored_run_is_not_made_again_unless_it_is_damaged(stored, monkeypatch):
-    first, made = stored.record(RUN), []
-    monkeypatch.setattr(store, "perform", lambda *given: made.append(1) or experiment.perform(*given))
-    assert stored.record(RUN).columns == first.columns and not made
-    path = stored.path(stored.key(RUN))
+def test_the_protocol_reaches_the_run(study):
+    row = study.run(hidden=[4, 3], epochs=500, min_grad="2e-1", options="traingd.lr=0.05").iloc[0]
+    record = study.record("traingd", 0)
+    assert record.weights.size == (study.setup(0).encoding.n_inputs + 1) * 4 + 5 * 3 + 4 * 4
+    assert record.stop is Stop.MIN_GRAD and record.history["gradient"].iloc[-2] > 0.2 >= row["final_gradient"]
+    assert row["epochs_to_gradient"] == record.epochs
+    assert row["changes"] == "hidden=4+3, epochs=500, min_grad=0.2, lr=0.05"
+
+
+def test_a_stored_run_is_not_made_again_unless_it_is_damaged(study, trained):
+    first = study.run()
+    assert study.run().equals(first) and len(trained) == 1
+    path = study.store.folder / f"{first['key'][0]}.json.gz"
     path.write_bytes(path.read_bytes()[:-20])
-    assert stored.record(RUN).columns["perf"] == first.columns["perf"] and made
+    with pytest.raises(InputError, match="missing"):
+        study.record("traingd", 0)
+    assert study.run()["train_perf"].equals(first["train_perf"]) and len(trained) == 2
 
 
-def test_an_interrupted_run_is_not_stored(stored, monkeypatch):
+def test_two_notebooks_never_make_one_result_twice(tmp_path):
+    made = []
+
+    def make(seeds):
+        for seed in seeds:
+            made.append(seed)
+            sleep(0.05)
+            yield seed, seed
+
+    with ThreadPoolExecutor(2) as pool:
+        found = list(pool.map(lambda _: Store(tmp_path).results(["a", "b"], make), range(2)))
+    assert found == [[0, 1]] * 2 and made == [0, 1]
+
+
+def test_an_interrupted_run_is_not_stored(study, monkeypatch):
     def interrupt(row):
         if row["epoch"] == 2:
             raise KeyboardInterrupt
@@ -84,66 +123,47 @@ def test_an_interrupted_run_is_not_stored(stored, monkeypatch):
         experiment, "train", lambda *given, **options: train(*given, **options, callback=interrupt)
     )
     with pytest.raises(KeyboardInterrupt):
-        stored.record(RUN)
-    assert not stored.has(RUN)
+        study.run()
+    assert not list(study.store.folder.glob("*.gz"))
 
 
-def test_every_setting_and_every_cell_is_in_the_key(stored):
-    others = [
-        setting("traingd", lr=0.1),
-        Setting("traingd", hidden=(14,)),
-        Setting("traingd", transfer="logsig"),
-    ]
-    runs = [replace(RUN, setting=one) for one in [*others, *map(Setting, ALGORITHMS)]]
-    runs += [replace(RUN, seed=1), replace(RUN, epochs=4), replace(RUN, time=9.0)]
-    assert len({stored.key(run) for run in runs}) == len(runs)
+def test_every_setting_and_every_cell_is_in_the_key(study, monkeypatch):
+    changes = [{}, {"algorithms": "traingdm"}, {"options": "traingd.lr=0.1"}, {"hidden": 14}]
+    changes += [{"transfer": "logsig"}, {"epochs": 4}, {"min_grad": 1e-3}]
+    keys = [study.run(**change)["key"][0] for change in changes]
+    keys += list(Study("au-health", "traingd", seeds=2, epochs=3, full=True).run()["key"])
 
     data = load_dataset("au-health")
     inputs = data.inputs.copy()
     inputs.loc[17, "age"] += 0.01
-    changed = replace(data, inputs=inputs), replace(data, target=data.target[::-1].set_axis(inputs.index))
-    assert len({Source(one).key for one in (data, *changed)}) == 3
+    for changed in (
+        replace(data, inputs=inputs),
+        replace(data, target=data.target[::-1].set_axis(inputs.index)),
+    ):
+        monkeypatch.setattr(results, "load_dataset", lambda _, changed=changed: changed)
+        keys.append(Study("au-health", "traingd", seeds=1, epochs=3).run()["key"][0])
+    assert len(set(keys)) == len(keys)
 
 
-@pytest.fixture
-def stale_after(tmp_path, monkeypatch):
-    """Edits a copy of the package, and gives the algorithms and the notebooks whose keys change."""
+def test_only_the_code_that_trains_makes_runs_stale(tmp_path, monkeypatch):
     copy = copytree(fingerprint.PACKAGE, tmp_path / "tansig", ignore=ignore_patterns("__pycache__"))
     monkeypatch.setattr(fingerprint, "PACKAGE", copy)
-    small = make_plan(["au-health"], ["traingd", "trainlm"], 1)
-
-    def forget():
-        for cached in fingerprint._read, fingerprint._file, store._algorithm_key, jobs.notebook_key:
-            cached.cache_clear()
 
     def keys():
-        forget()
-        fresh = Store(tmp_path)
-        runs = {name: fresh.key(replace(RUN, setting=Setting(name))) for name in small.algorithms}
-        return runs | {job.name.replace("-au-health", ""): job.key for job in jobs.plan_jobs(small, fresh)}
+        return np.array([fingerprint.code_digest.__wrapped__(*parts) for parts in [(), [(".",)]]])
 
-    def edit(file, added="\nEDITED = 1\n"):
+    def stale_after(file):
+        """Whether the runs are, and whether the study is."""
         before = keys()
-        with (copy / file).open("a") as source:
-            source.write(added)
-        return {name for name, key in keys().items() if key != before[name]}
+        (copy / file).write_bytes((copy / file).read_bytes() + b"\nEDITED = 1\n")
+        return list(keys() != before)
 
-    yield edit
-    forget()
-
-
-def test_only_what_depends_on_a_change_is_stale(stale_after):
-    later = {"03_compare", "04_architecture", "06_report"}
-    assert stale_after("training.py", "\n\n# A comment.\n") == set()
-    assert stale_after("algorithms/gauss_newton.py") == {"trainlm", "02_train-trainlm", *later}
-    for file in ("claims.py", "document/template.typ", "document/template.html"):
-        assert stale_after(f"study/{file}") == {"06_report"}
-    assert stale_after("plots/comparison_scores.py") == later
-    for file in "network/passes.py", "data/splitting.py":
-        assert stale_after(file) > {"traingd", "trainlm", "02_train-traingd", *later}
-
-
-def test_layout_and_docstrings_are_not_code():
-    plain = fingerprint.syntax("def f(x):\n    return x + 1")
-    assert fingerprint.syntax('"""Top."""\ndef f( x ):\n    """Why."""\n    return (x +\n 1)  # so') == plain
-    assert fingerprint.syntax("def f(x):\n    return x + 2") != plain
+    for file in "training.py", "algorithms/gauss_newton.py", "network/passes.py", "data/splitting.py":
+        assert stale_after(file) == [True, True]
+    for file in (
+        "study/claims.py",
+        "study/report/template.typ",
+        "study/report/template.html",
+        "plots/style.py",
+    ):
+        assert stale_after(file) == [False, True]

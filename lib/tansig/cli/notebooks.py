@@ -20,4 +20,4 @@ def notebooks(
             raise InputError(f"{path} exists and differs. Move it, or name another folder.")
     for path, content in copies.items():
         write_file(path, content)
-    print(f"Copied {len(copies)} notebooks to {folder}")
+    print(f"Copied {len(copies)} notebooks to {folder}. To run them: tansig study --notebooks {folder}")

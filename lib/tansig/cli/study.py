@@ -9,13 +9,23 @@ from tansig.cli.options import Data, Drop, Group, Scheduler, Targets, Task, one,
 from tansig.cli.printing import tell
 from tansig.errors import InputError
 
+_ALGORITHMS = "Algorithms to compare: names, FILE.py:FUNCTION or MODULE:FUNCTION. NAME=... renames one."
+
 
 @reads_a_table
 def study(
     reading: Any,
     datasets: Annotated[str | None, one("A,B", "Data sets of the catalogue.")] = None,
-    algorithms: Annotated[str | None, one("A,B", "Algorithms to compare.")] = None,
+    algorithms: Annotated[str | None, one("A,B", _ALGORITHMS)] = None,
     seeds: Annotated[int | None, one("N", "Paired runs of each algorithm.")] = None,
+    hidden: Annotated[str | None, one("N[,N]", "Units in each hidden layer. Default: 15.")] = None,
+    epochs: Annotated[int | None, one("N", "Most epochs of a run. Default: 1000.")] = None,
+    min_grad: Annotated[float | None, one("G", "Gradient norm that ends a run. Default: 1e-4.")] = None,
+    option: Annotated[
+        list[str] | None,
+        one("A.NAME=VALUE", "An algorithm's option, such as traingd.lr=0.3. Repeat for more."),
+    ] = None,
+    notebooks: Annotated[Path | None, one("DIR", "Use your copies of the notebooks in this folder.")] = None,
     full: Annotated[bool, Option("--full", help="Run the long version of the study.")] = False,
     out: Annotated[Path | None, one("DIR", "Folder for figures/ and reports/. Default: a new one.")] = None,
     jobs: Annotated[int | None, one("N", "Notebooks to run at once.")] = None,
@@ -27,7 +37,8 @@ def study(
     group: Group = None,
 ) -> None:
     """Compare training algorithms, and write figures and a report."""
-    own_table: dict[str, Any] = {}
+    protocol = {"hidden": hidden, "epochs": epochs, "min_grad": min_grad}
+    given: dict[str, Any] = {name: value for name, value in protocol.items() if value is not None}
     if data is not None:
         if datasets is not None:
             raise InputError("Give either --data or --datasets, not both.")
@@ -37,7 +48,7 @@ def study(
         table = open_table(data, reading, drop=drop or (), needed=target or ())
         problem = define_problem(table.frame(), target or (), task, group=group)
         tell([*table.cells.notes, *problem.notes()])
-        own_table = {
+        given |= {
             "problem": problem,
             "name": data.stem,
             "source": data,
@@ -50,12 +61,14 @@ def study(
 
     folder = run_study(
         datasets=split_list(datasets),
-        algorithms=split_list(algorithms),
+        algorithms=algorithms,
         seeds=seeds,
         full=full,
         out=out,
         jobs=jobs,
         scheduler=scheduler,
-        **own_table,
+        options=option,
+        notebooks=notebooks,
+        **given,
     )
     print(f"Results are in {folder}")

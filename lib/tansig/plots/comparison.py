@@ -11,6 +11,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import LogLocator, PercentFormatter
 
+from tansig.algorithms import ALGORITHMS
 from tansig.plots.style import GREY, algorithm_style, legend_below, new_figure, series_style, styled
 from tansig.plots.ticks import log_axis
 
@@ -21,6 +22,22 @@ if TYPE_CHECKING:
 
 Groups = Mapping[str, Sequence[str]]  # the algorithms in each row of panels, by its title
 _AGAINST = {"epoch": "Epoch", "seconds": "CPU seconds"}
+_FAMILIES = {
+    "descent": "First-order",
+    "adaptive rate": "First-order",
+    "conjugate gradient": "Conjugate gradient",
+}
+
+
+def by_family(names: Sequence[str], most: int = 12) -> Groups:
+    """All the algorithms in one row of panels or, if they are more than `most`, a row for each family."""
+    if len(names) <= most:
+        return {"": names}
+    groups: dict[str, list[str]] = {}
+    for name in names:
+        row = _FAMILIES.get(ALGORITHMS[name].family, "Newton and its kin") if name in ALGORITHMS else "Others"
+        groups.setdefault(row, []).append(name)
+    return groups
 
 
 @styled

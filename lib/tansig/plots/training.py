@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     from tansig.record import Record
 
 _ERRORS = {"perf": ("train", "-"), "vperf": ("validation", "--"), "tperf": ("test", "-.")}
+_COMMON = ("epoch", "seconds", "evaluations", "perf", "vperf", "tperf", "gradient", "val_fail")
 _STATES = {"mu": "Damping μ", "lr": "Learning rate", "step": "Step length", "gamma": "Effective weights"}
 
 
@@ -66,7 +67,8 @@ def training_state(
     record: Record, *, target: float | None = None, max_fail: int | None = None, title: str = ""
 ) -> Figure:
     """The gradient's norm, the algorithm's own state (mu, rate or step), and the validation checks."""
-    states = [column for column in _STATES if _has(record, column)]
+    own = [column for column in record.columns if column not in _COMMON and _has(record, column)]
+    states = [column for column in _STATES if column in own] or own[:3]
     checks = _has(record, "vperf")
     heights = [1.9] + [1.1] * (len(states) + checks)
     figure, axes = new_figure(
@@ -75,8 +77,8 @@ def training_state(
     axes = axes[:, 0]
     _draw_gradient(axes[0], record, target)
     for ax, column in zip(axes[1:], states, strict=False):
-        _trace(ax, record, column, log=column != "gamma", color=INK, linewidth=1)
-        ax.set_ylabel(_STATES[column])
+        _trace(ax, record, column, log=column in ("mu", "lr", "step"), color=INK, linewidth=1)
+        ax.set_ylabel(_STATES.get(column, column))
     if checks:
         _draw_checks(axes[-1], record, max_fail)
     axes[-1].set_xlabel("Epoch")

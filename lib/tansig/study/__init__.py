@@ -1,0 +1,1 @@
+"""The study's library: running and storing, statistics and the claims' rules. The notebooks do the rest."""

@@ -8,14 +8,14 @@ import numpy as np
 import pandas as pd
 
 from tansig.study import verdicts, wording
-from tansig.study.costs import by_seed
-from tansig.study.plan import HIDDEN_SIZES, PAPERS
+from tansig.study.over_seeds import by_seed
+from tansig.study.papers import PAPERS
 from tansig.study.statistics import FEWEST_SEEDS, holm, median_interval, relative_gain, sign_test
 from tansig.study.verdicts import Verdict
 from tansig.study.wording import listed
 
 GD, GDM, GDA, GDX, NA, CGP, SCG, LM = PAPERS
-SIZES = tuple(f"{units} tansig" for units in HIDDEN_SIZES if 10 <= units <= 50)
+SIZES = tuple(f"{units} tansig" for units in (10, 15, 20, 30, 40, 50))
 MEASURES = {
     "train_perf": "final training error",
     "epochs_to_loss": "epochs to the loss target",
@@ -62,6 +62,29 @@ class Claim:
             too_few = not_judged(f"it needs {FEWEST_SEEDS} seeds, not {seeds}")
             return too_few._replace(evidence=f"{too_few.evidence} {evidence}", seconds=seconds)
         return Judgement(verdict, True, evidence, seconds, capped)
+
+
+def judge_all(runs: pd.DataFrame, sweeps: pd.DataFrame) -> pd.DataFrame:
+    """The rows of claims.csv, from the main runs and the sweeps' runs on any number of data sets."""
+    changes = sorted(set(runs["changes"][runs["algorithm"].isin(PAPERS)]) - {""})
+    changed = not_judged(f"the papers' protocol was changed ({'; '.join(changes)})")
+    every = pd.concat([runs, _size_runs(sweeps)])
+    return pd.DataFrame(
+        {"claim": claim.number, "dataset": name}
+        | (changed if changes else claim.judge(table))._asdict()
+        | {"paper": claim.paper, "statement": claim.statement, "rule": claim.rule}
+        for claim in CLAIMS
+        for name, table in every.groupby("dataset", sort=False)
+    ).astype({"verdict": str})
+
+
+def _size_runs(sweeps: pd.DataFrame) -> pd.DataFrame:
+    """Those of trainscg that leave the papers' protocol in nothing but the number of hidden units."""
+    if sweeps.empty:
+        return sweeps
+    sizes = {f"hidden={size.split()[0]}": size for size in SIZES} | {"": "15 tansig"}
+    found = sweeps[(sweeps["origin"] == SCG) & sweeps["changes"].isin(list(sizes))]
+    return found.assign(setting=found["changes"].map(sizes)).drop_duplicates(["dataset", "setting", "seed"])
 
 
 def not_judged(reason: str) -> Judgement:

@@ -1,117 +1,166 @@
-"""One run of the study. A change to this file's code makes every stored run stale."""
+"""One run of the study: a data set under one seed, and an algorithm that trains on it."""
 
 import time
+from abc import ABC, abstractmethod
+from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Any, Protocol
 
 import numpy as np
 import pandas as pd
 from threadpoolctl import threadpool_limits
 
-from tansig.algorithms import ALGORITHMS, Stop
-from tansig.data.encoding import Encoding
-from tansig.data.splitting import split_rows
+from tansig.algorithms import Algorithm, Stop
+from tansig.data.catalogue import Dataset
+from tansig.data.encoding import EncodedRows, Encoding
+from tansig.data.splitting import Split, split_rows
+from tansig.errors import check_choice
+from tansig.models.assessment import Outputs
 from tansig.network import Network, Objective
 from tansig.record import Record
 from tansig.training import train
 
-GRADIENT_TARGET = 1e-4
 MAX_FAIL = 6
 HELD_OUT = 0.15  # for validation, and again for test
 
 
 @dataclass(frozen=True)
-class Setting:
-    """An algorithm, those of its options that are not at their defaults, and the network's hidden layers."""
+class Conditions:
+    """The hidden layers and the stopping rules. The defaults are the papers'."""
 
-    algorithm: str
-    options: tuple[tuple[str, float | str], ...] = ()
     hidden: tuple[int, ...] = (15,)
     transfer: str = "tansig"
+    epochs: int = 1000
+    min_grad: float = 1e-4
+
+    @property
+    def layers(self) -> str:
+        """Such as "15 + 15 tansig"."""
+        return f"{' + '.join(map(str, self.hidden))} {self.transfer}"
 
 
 @dataclass(frozen=True)
 class Run:
-    dataset: str
-    setting: Setting
-    seed: int
-    epochs: int
-    time: float
+    """What to train with, on any seed."""
+
+    algorithm: Algorithm
+    options: Mapping[str, object]
+    conditions: Conditions
+    time_cap: float  # in CPU seconds
 
 
-class Setup(Protocol):
+class Setup(ABC):
     """A data set under one seed. It gives all algorithms the same rows and the same start."""
 
-    def network(self, setting: Setting) -> Network: ...
+    description: str  # of the network and the scaling, for the report
+    loss: str  # the name of the error that training lowers
+    initialisation: str
+    output_transfer: str
+    split: Split
+    encoding: Encoding
+    inputs: EncodedRows
+    targets: np.ndarray  # a row for each sample, and a column for each class or target
+    names: list[str]  # of those columns
+    offset: np.ndarray  # target = network's output * scale + offset
+    scale: np.ndarray
 
-    def start(self, network: Network) -> np.ndarray: ...
+    def __init__(self, data: Dataset, seed: int) -> None:
+        self.data, self.seed = data, seed
+        self._objectives: dict[Network, list[Objective]] = {}
+
+    def network(self, conditions: Conditions) -> Network:
+        sizes = (self.encoding.n_inputs, *conditions.hidden, len(self.names))
+        return Network(sizes, (*[conditions.transfer] * len(conditions.hidden), self.output_transfer))
+
+    def start(self, network: Network) -> np.ndarray:
+        return network.initial_weights(np.random.default_rng(self.seed), method=self.initialisation)
 
     def objectives(self, network: Network) -> list[Objective]:
-        """For the training, validation and test rows."""
+        """For the training, validation and test rows. Only the last network's are kept, to save memory."""
+        if network not in self._objectives:
+            self._objectives = {network: [self._objective(network, part) for part in range(3)]}
+        return self._objectives[network]
+
+    def rows(self, part: str) -> np.ndarray:
+        """The positions of the "train", "validation" or "test" rows, or of "all"."""
+        parts = self.split._asdict() | {"all": np.arange(len(self.targets))}
+        check_choice("rows", part, parts)
+        return parts[part]
+
+    def outputs(self, network: Network, weights: np.ndarray, rows: np.ndarray) -> Outputs:
+        """The network's outputs on these rows, in the targets' own units."""
+        return self.paired(network.predict(weights, self.inputs.take(rows)) * self.scale + self.offset, rows)
+
+    def paired(self, predicted: np.ndarray, rows: np.ndarray) -> Outputs:
+        return Outputs(self.targets[rows], predicted, self.names, self.data.task)
+
+    @abstractmethod
+    def error(self, predicted: np.ndarray, rows: np.ndarray) -> float:
+        """The loss that the networks minimise, for any model's outputs on these rows."""
+
+    @abstractmethod
+    def _objective(self, network: Network, part: int) -> Objective: ...
 
 
-class PapersSetup:
+class PapersSetup(Setup):
     """MATLAB's fitnet: mapminmax on both sides, linear outputs, and the mse in the targets' own units."""
 
-    def __init__(self, data: Any, seed: int) -> None:
-        self.seed = seed
+    description = (
+        "The papers state 15 hidden units, the mean squared error (mse), at most 1000 epochs and a gradient "
+        "target of 0.0001. The rest is our assumption, from the defaults of MATLAB's fitnet: tansig units "
+        "(which paper 1 states), linear outputs, inputs and targets mapped to [-1, 1], Nguyen and Widrow's "
+        "start, and a random split. Unlike MATLAB, we learn the mapping from the training rows alone."
+    )
+    loss, initialisation, output_transfer = "mse", "nguyen-widrow", "purelin"
+
+    def __init__(self, data: Dataset, seed: int) -> None:
+        super().__init__(data, seed)
         self.split = split_rows(len(data.inputs), HELD_OUT, HELD_OUT, seed=seed, groups=data.groups)
         self.encoding = Encoding.learn(data.inputs, "mapminmax", rows=self.split.train)
         self.inputs = self.encoding.view(data.inputs)
         if data.task == "classification":
             codes, classes = pd.factorize(data.target, sort=True)
-            self.targets = np.eye(len(classes))[codes]
+            self.targets, self.names = np.eye(len(classes))[codes], list(map(str, classes))
             low, high = np.zeros(len(classes)), np.ones(len(classes))
         else:
-            self.targets = pd.DataFrame(data.target).to_numpy(float)
+            amounts = pd.DataFrame(data.target)
+            self.targets, self.names = amounts.to_numpy(float), list(map(str, amounts))
             low, high = self.targets[self.split.train].min(axis=0), self.targets[self.split.train].max(axis=0)
         self.offset, self.scale = (high + low) / 2, (high - low) / 2
-        self._objectives: dict[Network, list[Objective]] = {}
 
-    def network(self, setting: Setting) -> Network:
-        sizes = (self.encoding.n_inputs, *setting.hidden, self.targets.shape[1])
-        return Network(sizes, (*[setting.transfer] * len(setting.hidden), "purelin"))
+    def error(self, predicted: np.ndarray, rows: np.ndarray) -> float:
+        return float(np.mean((predicted - self.targets[rows]) ** 2))
 
-    def start(self, network: Network) -> np.ndarray:
-        return network.initial_weights(np.random.default_rng(self.seed), method="nguyen-widrow")
-
-    def objectives(self, network: Network) -> list[Objective]:
-        if network not in self._objectives:
-            mapped = (self.targets - self.offset) / self.scale
-            self._objectives[network] = [
-                Objective(network, self.inputs.take(rows), mapped[rows], output_weight=self.scale**2)
-                for rows in self.split
-            ]
-        return self._objectives[network]
+    def _objective(self, network: Network, part: int) -> Objective:
+        rows = self.split[part]
+        mapped = (self.targets[rows] - self.offset) / self.scale
+        return Objective(network, self.inputs.take(rows), mapped, output_weight=self.scale**2)
 
 
 def perform(run: Run, setup: Setup) -> Record:
     """Train to the end with no validation stop. The record also keeps the weights that one would return."""
-    algorithm, options = run.setting.algorithm, dict[str, Any](run.setting.options)
-    if "seed" in ALGORITHMS[algorithm].options:
-        options["seed"] = run.seed
+    seeded = {"seed": setup.seed} if "seed" in run.algorithm.options else {}
     with threadpool_limits(1):
-        network = setup.network(run.setting)
+        network = setup.network(run.conditions)
         training, validation, test = setup.objectives(network)
 
         def trained(epochs: int) -> Record:
             record = train(
                 training,
                 setup.start(network),
-                algorithm,
+                run.algorithm,
                 epochs=epochs,
-                min_grad=GRADIENT_TARGET,
+                min_grad=run.conditions.min_grad,
                 max_fail=MAX_FAIL,
-                time=run.time,
+                time=run.time_cap,
                 validation=validation,
                 test=test,
                 obey_validation=False,
-                options=options,
-                clock=time.process_time,  # CPU time, which other work on the machine hardly changes
+                options={**seeded, **run.options},
+                clock=time.thread_time,  # CPU time, which other work on the machine hardly changes
             )
-            if record.stop is Stop.INTERRUPTED:  # half a run is no result
+            if record.stop is Stop.INTERRUPTED:  # An unfinished run must not be stored.
                 raise KeyboardInterrupt
             return record
 
-        trained(1)  # compiles the kernels off the clock
-        return trained(run.epochs)
+        trained(1)  # Compiles the kernels off the clock.
+        return trained(run.conditions.epochs)

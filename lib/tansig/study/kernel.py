@@ -1,84 +1,81 @@
-"""Executing one notebook. Bytes go in and bytes come out, so a job can run on any machine."""
+"""Executing one notebook with papermill, in a kernel of the caller's own Python."""
 
 import logging
 import os
+import re
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
-from dataclasses import dataclass, field
 from pathlib import Path
 from subprocess import STDOUT
 from tempfile import TemporaryDirectory
 from threading import Event, Thread
-from typing import Any
+from typing import Any, NamedTuple
 
+import nbformat
 import papermill
+from jupyter_client import KernelClient
 from jupyter_client.kernelspec import KernelSpec
 from jupyter_client.manager import KernelManager
 
-from tansig.errors import check_choice
+from tansig.errors import InputError
 
-ONE_THREAD = dict.fromkeys(["OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"], "1")
+ONE_THREAD = dict.fromkeys(
+    ["OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "VECLIB_MAXIMUM_THREADS"], "1"
+)
+CELL_TIMEOUT = 24 * 3600  # seconds after which a cell is taken to hang
 
-
-# Its errors come back in the outcome, and a kernel that Ctrl-C ends is none.
+# papermill would log errors that `execute` also returns, and complain of kernels that Ctrl-C has ended.
 logging.getLogger("papermill").addHandler(logging.NullHandler())
 
 
-@dataclass(frozen=True)
-class Outcome:
+class Outcome(NamedTuple):
     notebook: bytes  # as far as it was executed
-    files: dict[str, bytes] = field(default_factory=dict)  # the new ones, by relative path
-    error: str = ""
+    error: str  # empty if there was none
 
 
 def execute(
-    notebook: bytes,
-    parameters: dict[str, str | int | bool],
-    files: dict[str, bytes],
-    timeout: int,
-    store: Path | None = None,
+    notebook: Path,
+    parameters: Mapping[str, object],
+    environment: Mapping[str, str] | None = None,
     cancelled: Event | None = None,
 ) -> Outcome:
-    """Run a notebook in an empty folder that holds `files`, with `timeout` seconds for each cell.
-
-    Runs are saved in `store` as they end. Without one, they come and go as files under results/runs.
-    """
+    """Run a notebook in the working folder. It can import the files beside it, as in Jupyter."""
+    _check_parameters(notebook, parameters)
+    paths = [str(Path(entry).absolute()) for entry in (*sys.path, str(notebook.parent)) if entry]
+    variables = {**os.environ, **ONE_THREAD, "PYTHONPATH": os.pathsep.join(paths), **(environment or {})}
     with TemporaryDirectory(prefix="tansig-", ignore_cleanup_errors=True) as name:
-        scratch = Path(name)
-        work, source, executed = scratch / "work", scratch / "source.ipynb", scratch / "executed.ipynb"
-        work.mkdir()
-        for path, content in [(source, notebook), *((work / path, data) for path, data in files.items())]:
-            path.parent.mkdir(parents=True, exist_ok=True)
-            path.write_bytes(content)
-        declared = papermill.inspect_notebook(_literal(source))
-        for parameter in parameters:  # papermill would only warn, and run the default
-            check_choice("notebook parameter", parameter, declared)
-
-        error = ""
-        with _kernel(scratch, work, store, cancelled or Event()) as manager:
+        scratch, error = Path(name), ""
+        executed = scratch / "executed.ipynb"
+        with _kernel(scratch, variables, cancelled or Event()) as manager:
             try:
                 papermill.execute_notebook(
-                    _literal(source),
+                    _literal(notebook),
                     _literal(executed),
-                    parameters,
+                    dict(parameters),
                     request_save_on_cell_execute=False,
                     progress_bar=False,
                     start_timeout=300,
-                    execution_timeout=timeout,
+                    execution_timeout=CELL_TIMEOUT,
                     km=manager,
                 )
             except papermill.PapermillExecutionError as failure:
                 error = f"cell {failure.exec_count}: {failure.ename}: {failure.evalue}\n\n{failure.source}\n"
-            except (RuntimeError, TimeoutError) as failure:  # the kernel died or hangs
+            except (RuntimeError, TimeoutError) as failure:  # The kernel died, or it hangs.
                 said = (scratch / "kernel.log").read_text(errors="replace")[-1000:]
                 error = f"its kernel: {failure}\n{said}"
-        made = {path.relative_to(work).as_posix(): path for path in work.rglob("*") if path.is_file()}
-        return Outcome(
-            executed.read_bytes() if executed.is_file() else notebook,
-            {name: path.read_bytes() for name, path in made.items() if name not in files},
-            error,
-        )
+        return Outcome((executed if executed.is_file() else notebook).read_bytes(), error)
+
+
+def _check_parameters(notebook: Path, parameters: Iterable[str]) -> None:
+    """papermill would only warn of one that the notebook lacks."""
+    try:
+        cells = nbformat.read(notebook, as_version=4).cells
+    except (ValueError, AttributeError, nbformat.ValidationError) as error:
+        raise InputError(f"{notebook} is not a notebook.") from error
+    declared = "\n".join(cell.source for cell in cells if "parameters" in cell.metadata.get("tags", ()))
+    if lacking := [name for name in parameters if not re.search(rf"(?m)^{name}\s*[:=]", declared)]:
+        raise InputError(f"The cell tagged `parameters` in {notebook} lacks {', '.join(lacking)}.")
 
 
 def _literal(path: Path) -> str:
@@ -87,14 +84,15 @@ def _literal(path: Path) -> str:
 
 
 class _OwnPython(KernelManager):
-    """Starts the caller's Python, whatever the notebook names, and closes the clients that it hands out."""
+    """Starts the caller's Python, whatever the notebook names, and remembers its clients to close them."""
 
-    clients: tuple[Any, ...] = ()
+    clients: tuple[KernelClient, ...] = ()
 
     @property
     def kernel_spec(self) -> KernelSpec:
         launch = [sys.executable, "-m", "ipykernel_launcher", "-f", "{connection_file}"]
-        return KernelSpec(argv=[*launch, "--HistoryManager.enabled=False"], language="python")
+        settings = ["--HistoryManager.enabled=False", "--ext=tansig.study.report.display"]
+        return KernelSpec(argv=[*launch, *settings], language="python")
 
     def client(self, **options: Any) -> Any:
         self.clients += (super().client(**options),)
@@ -102,7 +100,7 @@ class _OwnPython(KernelManager):
 
 
 @contextmanager
-def _kernel(scratch: Path, work: Path, store: Path | None, cancelled: Event) -> Iterator[KernelManager]:
+def _kernel(scratch: Path, variables: dict[str, str], cancelled: Event) -> Iterator[KernelManager]:
     # Local sockets cannot race for a port. Windows has none, and their paths have a short limit.
     sockets = str(scratch / "ipc")
     local = sys.platform != "win32" and len(os.fsencode(sockets)) < 95
@@ -112,15 +110,9 @@ def _kernel(scratch: Path, work: Path, store: Path | None, cancelled: Event) -> 
         transport="ipc" if local else "tcp",
         ip=sockets if local else "127.0.0.1",
     )
-    environment = os.environ | ONE_THREAD
-    environment["PYTHONPATH"] = os.pathsep.join(str(Path(entry).absolute()) for entry in sys.path if entry)
-    environment["IPYTHONDIR"] = str(scratch / "ipython")  # a user's start-up files are no part of a study
-    environment["TANSIG_STORE"] = str(store.absolute() if store else work / "results" / "runs")
-    if data := environment.get("TANSIG_DATA"):
-        environment["TANSIG_DATA"] = str(Path(data).expanduser().absolute())
-
+    variables["IPYTHONDIR"] = str(scratch / "ipython")  # The user's start-up files must not run.
     with (scratch / "kernel.log").open("wb") as log:
-        manager.start_kernel(cwd=str(work), env=environment, stdout=log, stderr=STDOUT)
+        manager.start_kernel(env=variables, stdout=log, stderr=STDOUT)
     process, finished = manager.provisioner.process, Event()  # type: ignore[union-attr]
 
     def watch() -> None:

@@ -1,7 +1,8 @@
-"""A user's table as a data set of the study. It is trained as `FitNet` and `PatternNet` would train it."""
+"""A user's table as a data set of the study."""
 
 import json
 import os
+from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 from io import BytesIO
 from typing import Any
@@ -9,15 +10,20 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from tansig.algorithms import ALGORITHMS
 from tansig.data.catalogue import Dataset
 from tansig.data.table import Table
 from tansig.data.task import Problem
 from tansig.errors import InputError
+from tansig.io.conventions import attach
+from tansig.models.estimators import FitNet, PatternNet
 from tansig.models.preparation import Examples
 from tansig.models.targets import read_amounts, read_labels
 from tansig.network import Network, Objective
-from tansig.study.document.names import safe_name
-from tansig.study.experiment import HELD_OUT, Setting
+from tansig.record import Record
+from tansig.study.candidates import Candidate
+from tansig.study.experiment import HELD_OUT, Conditions, Setup
+from tansig.study.file_names import safe_name
 from tansig.study.fingerprint import table_digest
 
 FEWEST_ROWS = 20
@@ -66,49 +72,81 @@ def unpack(packed: str | os.PathLike[str] | BytesIO) -> OwnTable:
     return replace(data, checksum=table_digest(table))
 
 
-class OwnSetup:
+class OwnSetup(Setup):
     """Stratified splits, standardised columns, Glorot's start, and for classes softmax with cross-entropy."""
 
+    description = (
+        "Columns are standardised on the training rows, and the starting weights are Glorot's. For classes "
+        "the outputs are softmax and the error is the cross-entropy. For amounts the outputs are linear, and "
+        "the error is the mean squared error (mse) of the standardised targets."
+    )
+    initialisation = "glorot"
+    data: OwnTable
+
     def __init__(self, data: OwnTable, seed: int) -> None:
-        self.seed, classifying = seed, data.task == "classification"
-        self.loss = "crossentropy" if classifying else "mse"
-        answers = read_labels(data.target) if classifying else read_amounts(data.target)
-        examples = Examples.of(Table(data.inputs), answers, data.weights, data.groups)
+        super().__init__(data, seed)
+        if data.task == "classification":
+            self.loss, self._loss, self.output_transfer = "cross-entropy", "crossentropy", "softmax"
+            given = read_labels(data.target)
+        else:
+            self.loss, self._loss, self.output_transfer = "standardised mse", "mse", "purelin"
+            given = read_amounts(data.target)
+        # `define_problem` has already asked about extreme targets.
+        examples = Examples.of(Table(data.inputs), given, data.weights, data.groups).screened(
+            keep_extremes=True
+        )
         if examples.n_usable < FEWEST_ROWS:
             raise InputError(f"A study needs {FEWEST_ROWS} rows with a target, not {examples.n_usable}.")
         self.split = examples.split("random", HELD_OUT, HELD_OUT, seed)
         if not all(map(len, self.split)):
             raise InputError("Too few rows share a class or differ in group to hold any out for testing.")
-        self.prepared = examples.prepare(self.split, "standard", self.loss)
-        self.encoding, self.weights = self.prepared.encoding, examples.weights
+        self.prepared = examples.prepare(self.split, "standard", self._loss)
+        self.encoding, self.weights = self.prepared.encoding, data.weights
         self.inputs = self.encoding.view(data.inputs)
         self.offset, self.scale = np.array([self.prepared.targets.offsets, self.prepared.targets.scales])
         if not self.scale.all():
-            raise InputError(f"The target {answers.names[self.scale.argmin()]!r} is constant in training.")
-        self.targets = np.eye(len(self.scale))[answers.values] if classifying else answers.values
-        self._objectives: dict[Network, list[Any]] = {}
+            raise InputError(f"The target {given.names[self.scale.argmin()]!r} is constant in training.")
+        self.targets = given.values if given.classes is None else np.eye(len(self.scale))[given.values]
+        self.names = list(map(str, given.names if given.classes is None else given.classes))
 
-    def network(self, setting: Setting) -> Network:
-        last = "purelin" if self.loss == "mse" else "softmax"
-        transfers = (setting.transfer,) * len(setting.hidden)
-        return Network((self.encoding.n_inputs, *setting.hidden, len(self.scale)), (*transfers, last))
-
-    def start(self, network: Network) -> np.ndarray:
-        return network.initial_weights(np.random.default_rng(self.seed), method="glorot")
-
-    def objectives(self, network: Network) -> list[Objective]:
-        if network not in self._objectives:
-            parts = [self.prepared.objective(part, network, self.loss, "standard", 0.0) for part in range(3)]
-            self._objectives = {network: parts}  # a large table's copies would add up over a sweep
-        return self._objectives[network]
-
-    def error(self, outputs: np.ndarray, rows: np.ndarray) -> float:
-        """The loss that the networks minimise, for any model's outputs on these rows."""
+    def error(self, predicted: np.ndarray, rows: np.ndarray) -> float:
         targets = self.targets[rows]
-        if self.loss == "mse":
-            terms = ((outputs - targets) / self.scale) ** 2
+        if self._loss == "mse":
+            terms = ((predicted - targets) / self.scale) ** 2
         else:
-            terms = -targets * np.log(np.maximum(outputs, np.finfo(float).eps))
-        return float(
-            np.average(terms.mean(axis=1), weights=None if self.weights is None else self.weights[rows])
-        )
+            terms = -targets * np.log(np.maximum(predicted, np.finfo(float).eps))
+        weights = None if self.weights is None else self.weights.to_numpy(float)[rows]
+        return float(np.average(terms.mean(axis=1), weights=weights))
+
+    def _objective(self, network: Network, part: int) -> Objective:
+        objective = self.prepared.objective(part, network, self._loss, "standard", 0.0)
+        assert objective is not None  # No part is empty.
+        return objective
+
+
+def check_table(
+    data: OwnTable, candidates: Iterable[Candidate], seeds: int, conditions: Conditions
+) -> OwnTable:
+    """Refuse now what would fail in a notebook."""
+    weights = max(OwnSetup(data, seed).network(conditions).n_weights for seed in range(seeds))
+    for candidate in candidates:
+        candidate.algorithm.check_memory(weights)
+    return data
+
+
+def fitted_model(setup: OwnSetup, conditions: Conditions, record: Record) -> FitNet | PatternNet:
+    """A run's weights as a model that can be saved, and that scores files as `tansig train`'s do."""
+    data = setup.data
+    model = (PatternNet if data.task == "classification" else FitNet).from_weights(
+        setup.network(conditions),
+        record.weights,
+        encoding=setup.encoding,
+        targets=setup.prepared.targets,
+        record=record,
+        split=setup.split,
+        algorithm=record.algorithm if record.algorithm in ALGORITHMS else None,
+    )
+    model.n_unlabelled_ = data.unlabelled
+    if data.metadata:
+        attach(model, data.metadata)
+    return model

@@ -1,13 +1,16 @@
-"""The two papers, and the figures of their Tables I."""
+"""The algorithms that the two papers compare, and the figures of their Tables I."""
 
 from typing import NamedTuple
 
-REFERENCES = (
-    'Paper 1: Kumar, Gupta and Sehgal, "Improved Training of Predictive ANN with Gradient Techniques", '
-    "IMECS 2014, vol. 1, 394-399.",
-    'Paper 2: Sehgal, Singh, Kumar and Gupta, "Predictive Data Mining with Normalized Adaptive Training '
-    'Method for Neural Networks", International Journal of Engineering Research and Development 13(8), '
-    "74-81.",
+PAPERS = (
+    "traingd",
+    "traingdm",
+    "traingda",
+    "traingdx",
+    "normalized-adaptive",
+    "traincgp",
+    "trainscg",
+    "trainlm",
 )
 
 
@@ -19,6 +22,8 @@ class Reported(NamedTuple):
     train_perf: float
     initial_gradient: float
     final_gradient: float
+    min_grad: float = 1e-4
+    layers: str = "15 tansig"
 
 
 TABLE_I = (

@@ -1,176 +1,243 @@
-"""What the notebooks work with: a study, and its results on one data set. Missing runs are made on demand."""
+"""What the notebooks work with: a study of one data set, whose runs are made on demand and stored."""
 
 import os
-from collections.abc import Callable
-from dataclasses import replace
-from functools import cache, cached_property
-from importlib.metadata import version
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import asdict
+from functools import cached_property, lru_cache, partial
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from tansig.errors import check_choice
-from tansig.files import temporary_folder, write_file
+from tansig.data.catalogue import BUNDLED, Dataset, load_dataset
+from tansig.errors import InputError, check_choice
+from tansig.files import replacing, temporary_folder
 from tansig.models.assessment import Outputs
-from tansig.models.baselines import BASELINES, baselines
-from tansig.plots.style import png_bytes
+from tansig.models.baselines import BASELINES
 from tansig.record import Record
-from tansig.study import costs, scoring
-from tansig.study.costs import by_seed
-from tansig.study.document.model import Figure
-from tansig.study.experiment import Run
-from tansig.study.fingerprint import code_digest, digest
+from tansig.study.candidates import Algorithms, Candidate, read_candidates
+from tansig.study.experiment import Conditions, PapersSetup, Run, Setup
+from tansig.study.fingerprint import code_digest, digest, table_digest
 from tansig.study.folder import Folder
-from tansig.study.plan import EPOCHS, Settings, defaults, make_plan
-from tansig.study.store import Source, Store, store_folder
+from tansig.study.measures import linear_training_error, measure_baselines, measure_run, summarise
+from tansig.study.parameters import Numbers, Options, read_conditions, read_options, read_seeds
+from tansig.study.plan import DEFAULT_ALGORITHMS, FULL_TIME_CAP, SEEDS, TIME_CAP
+from tansig.study.store import Store
+
+_CELLS_KEPT = 5_000_000  # Each seed's setup is kept while all together hold fewer cells than this.
 
 
 class Study:
-    """Names may be lists or have commas between. Without `out`, all goes to a folder that is then removed.
+    """Algorithms on one data set, over paired seeds. The defaults are the papers' protocol.
 
-    table: a user's table, as `own_table.pack` writes it, to take the place of the data sets.
-    drawn: the figures in `out` were made from these very runs, so they need no second drawing.
+    dataset: a name from the catalogue.
+    algorithms: names, "mine.py:rule", "module:rule" or generator functions, in a list or, as text, with
+        commas between. "fast=traingd", or {"fast": "traingd"}, gives one a name of your own.
+    seeds: how many. A seed gives every algorithm the same split and the same starting weights.
+    epochs, min_grad: a run ends after so many epochs, or once the gradient's norm falls to `min_grad`.
+    hidden, transfer: the units of the hidden layer, or a list for several layers, and their function.
+    options: for each algorithm by its name, such as {"traingd": {"lr": 0.3}} or "traingd.lr=0.3".
+    out: the folder where runs are stored. If it is empty, they last as long as the study does.
+    table: a file made by `own_table.pack`, which takes the place of the data set.
+    full: use the full study's time cap, which applies to the catalogue's data sets.
     """
 
     def __init__(
         self,
-        datasets: Any = None,
-        algorithms: Any = None,
-        seeds: int | None = None,
-        epochs: int = EPOCHS,
+        dataset: str = BUNDLED[0],
+        algorithms: Algorithms = DEFAULT_ALGORITHMS,
+        seeds: int = SEEDS,
+        epochs: int = Conditions.epochs,
         *,
+        hidden: Numbers = Conditions.hidden,
+        transfer: str = Conditions.transfer,
+        min_grad: float = Conditions.min_grad,
+        options: Options = None,
         out: str | os.PathLike[str] = "",
         table: str | os.PathLike[str] = "",
         full: bool = False,
-        drawn: bool = False,
     ) -> None:
+        self.algorithms = read_candidates(algorithms, read_options(options))
+        self.seeds, self.conditions = read_seeds(seeds), read_conditions(hidden, transfer, epochs, min_grad)
         self.folder = Folder(Path(out) if out else temporary_folder(self), full)
-        self.store = Store(store_folder(self.folder.runs))
-        self.own, self.drawn = bool(table), drawn
+        self.store = Store(self.folder.runs)
+        self.time_cap = FULL_TIME_CAP if full and not table else TIME_CAP
+        self._setup_class: type[Setup] = PapersSetup
+        self.data: Dataset
         if table:
             from tansig.study.own_table import OwnSetup, unpack
 
-            data = unpack(table)
-            datasets, self.store.sources[data.name] = [data.name], Source(data, OwnSetup)
-        self.plan = make_plan(datasets, algorithms, seeds, full, epochs, self.own)
+            self.data, self._setup_class = unpack(table), OwnSetup
+        else:
+            self.data = load_dataset(dataset)
+        self.name = self.data.name
+        self.title = self.data.title if table else self.name
+        self.classifying = self.data.task == "classification"
+        self.linear = BASELINES[self.data.task][1]  # the name of the linear baseline
+        kept = max(1, _CELLS_KEPT // self.data.inputs.size)
+        self._setups = lru_cache(kept)(partial(self._setup_class, self.data))
+        self._latest: dict[tuple[str, int], str] = {}  # the key of each algorithm's latest run on each seed
+        self._targets: dict[str, list[float]] = {}
 
-    @cached_property
-    def results(self) -> dict[str, "Results"]:
-        return {name: Results(self, name) for name in self.plan.datasets}
+    def run(
+        self,
+        algorithms: Algorithms | None = None,
+        *,
+        hidden: Numbers | None = None,
+        transfer: str | None = None,
+        epochs: int | None = None,
+        min_grad: float | None = None,
+        options: Options = None,
+    ) -> pd.DataFrame:
+        """Train whatever is not stored yet, and return a row for each algorithm and seed.
+
+        An argument that is left out is the study's. docs/study.md explains the columns.
+        """
+        names = list(self.algorithms) if algorithms is None else algorithms
+        candidates = read_candidates(names, read_options(options), self.algorithms.values())
+        given: dict[str, Any] = {
+            "hidden": hidden,
+            "transfer": transfer,
+            "epochs": epochs,
+            "min_grad": min_grad,
+        }
+        changed = {name: value for name, value in given.items() if value is not None}
+        conditions = read_conditions(**asdict(self.conditions) | changed)
+        rows, loss_targets = [], self._loss_targets(candidates, conditions)
+        for candidate in candidates.values():
+            keys, entries = self._train(candidate, conditions)
+            described = {"origin": candidate.origin, "changes": _changes(candidate, conditions)}
+            for seed, (key, entry) in enumerate(zip(keys, entries, strict=True)):
+                self._latest[candidate.name, seed] = key
+                rows.append(
+                    {
+                        "dataset": self.name,
+                        "algorithm": candidate.name,
+                        "setting": candidate.name,
+                        "seed": seed,
+                    }
+                    | summarise(Record.from_dict(entry["record"]), loss_targets[seed], conditions.min_grad)
+                    | entry["scores"]
+                    | described
+                    | {"machine": entry["machine"], "key": key}
+                )
+        return pd.DataFrame(rows).sort_values("seed", kind="stable", ignore_index=True)
+
+    def setup(self, seed: int) -> Setup:
+        """This seed's split, encoding and starting weights."""
+        return self._setups(int(seed))
+
+    def baselines(self) -> pd.DataFrame:
+        """The baselines' test metrics, on the rows that the networks get: a row for each and each seed."""
+        _, by_seed = self._measure(measure_baselines, "baselines")
+        return pd.DataFrame(
+            {"dataset": self.name, "setting": name, "seed": seed, **scores}
+            for seed, baselines in enumerate(by_seed)
+            for name, scores in baselines.items()
+        )
+
+    def record(self, algorithm: str, seed: int) -> Record:
+        """The history and weights of this algorithm's latest run on this seed."""
+        return self.stored(self._latest_key(algorithm, seed))[1]
+
+    def records(self, runs: pd.DataFrame) -> dict[str, list[Record]]:
+        """The records behind rows that `run` returned, for each value of `setting`."""
+        return {
+            str(setting): [self.stored(key)[1] for key in keys]
+            for setting, keys in runs.groupby("setting", sort=False)["key"]
+        }
+
+    def outputs(self, algorithm: str, seed: int, rows: str = "test") -> Outputs:
+        """Outputs beside targets, of the model that validation stopping returns from the latest run.
+
+        rows: "train", "validation", "test" or "all".
+        """
+        setup, key = self.setup(seed), self._latest_key(algorithm, seed)
+        conditions, record = self.stored(key)
+        return setup.outputs(setup.network(conditions), record.weights, setup.rows(rows))
+
+    def stored(self, key: str) -> tuple[Conditions, Record]:
+        """The run that has this `key` in its row."""
+        if (entry := self.store.read(key)) is None:
+            raise InputError(f"A run is missing from {self.store.folder}. Make the runs again.")
+        return read_conditions(**entry["conditions"]), Record.from_dict(entry["record"])
+
+    def save(self, name: str, table: pd.DataFrame) -> None:
+        """Keep a table in `out`, for a later notebook."""
+        with replacing(self.folder.tables / self.name / f"{name}.parquet") as scratch:
+            table.to_parquet(scratch, index=False)
+
+    def load(self, *names: str) -> pd.DataFrame:
+        """The tables that were saved under these names, as one. It is empty if there are none."""
+        paths = [self.folder.tables / self.name / f"{name}.parquet" for name in names]
+        tables = [pd.read_parquet(path) for path in paths if path.is_file()]
+        return pd.concat(tables, ignore_index=True) if tables else pd.DataFrame()
 
     @property
-    def first(self) -> "Results":
-        return self.results[self.plan.datasets[0]]
-
-    def figure(self, name: str, caption: str, draw: Callable[[], Any], width: float = 1.0) -> Figure:
-        """Draw a figure into its file, once."""
-        path = self.folder.figures / f"{name}.png"
-        if not (self.drawn and path.is_file()):
-            write_file(path, png_bytes(draw()))
-        return Figure(path, caption, width)
-
-
-class Results:
-    def __init__(self, study: Study, name: str) -> None:
-        self.study, self.plan, self.store, self.name = study, study.plan, study.store, name
-        self.source = self.store.source(name)
-        self.data = self.source.data
-        self.seeds = self.plan.seeds_on(name)
-        self.title = self.data.title if study.own else name
-        self.classifying = self.data.task == "classification"
-        self.linear = BASELINES[self.data.task][1]
-        self.loss = "mse" if not study.own else "cross-entropy" if self.classifying else "standardised mse"
-        self.machines: set[str] = set()
-        self._records: dict[Run, Record] = {}
-        self._rows: dict[Run, dict[str, Any]] = {}
-        self._targets: dict[int, float] = {}
-
-    def figure(self, name: str, caption: str, draw: Callable[[], Any], width: float = 1.0) -> Figure:
-        return self.study.figure(f"{self.name}/{name}", caption, draw, width)
-
-    def run(self, algorithm: str, seed: int) -> Run:
-        check_choice("algorithm", algorithm, self.plan.algorithms)
-        return self.plan.runs_of(defaults([algorithm]), self.name, seed + 1)[seed]
-
-    def record(self, run: Run) -> Record:
-        if run not in self._records:
-            entry = self.store.entry(run)
-            record = Record.from_dict(entry["record"])
-            # As arrays, the full study's histories take a quarter of the memory.
-            compact: Any = {name: np.array(values) for name, values in record.columns.items()}
-            self._records[run] = replace(record, columns=compact)
-            self.machines.add(entry["machine"])
-        return self._records[run]
-
-    def records(self, settings: Settings, seeds: int) -> dict[str, list[Record]]:
-        records = [self.record(run) for run in self.plan.runs_of(settings, self.name, seeds)]
-        return {label: records[place :: len(settings)] for place, label in enumerate(settings)}
-
-    def outputs(self, run: Run, rows: np.ndarray | None = None) -> Outputs:
-        """Of the model that validation stopping returns, on these rows or on all."""
-        rows = np.arange(len(self.data.inputs)) if rows is None else rows
-        return scoring.outputs(
-            self.data, self.source.setup(run.seed), run.setting, self.record(run).weights, rows
-        )
-
-    def table(self, settings: Settings, seeds: int) -> pd.DataFrame:
-        """A row for each setting and seed."""
-        runs = self.plan.runs_of(settings, self.name, seeds)
-        return pd.DataFrame(
-            {"dataset": self.name, "algorithm": run.setting.algorithm, "setting": label, "seed": run.seed}
-            | self._row(run)
-            for run, label in zip(runs, list(settings) * seeds, strict=True)
-        )
+    def first(self) -> "Study":
+        """The study on its first data set, which is its only one."""
+        return self
 
     @cached_property
     def main(self) -> pd.DataFrame:
-        """Every algorithm at its default options."""
-        return self.table(defaults(self.plan.algorithms), self.seeds)
+        """The runs of all its algorithms."""
+        return self.run()
 
-    def sweep(self, settings: Settings) -> pd.DataFrame:
-        return self.table(settings, self.plan.sweep_seeds)
+    def _loss_targets(self, candidates: Mapping[str, Candidate], conditions: Conditions) -> list[float]:
+        """For each seed, halfway from a linear model's training error to the lowest that trainlm reaches.
 
-    def median_run(self, algorithm: str) -> Run:
-        """The seed in the middle by final training error; of two, the lower."""
-        errors = by_seed(self.main, "train_perf")[algorithm].sort_values(kind="stable")
-        return self.run(algorithm, int(errors.index[(len(errors) - 1) // 2]))
+        If trainlm is not among these candidates, it is the study's trainlm, or else all its algorithms.
+        """
+        if "trainlm" not in candidates:
+            candidates, conditions = self.algorithms, self.conditions
+        pace = [candidates["trainlm"]] if "trainlm" in candidates else list(candidates.values())
+        key = digest([one.key for one in pace], asdict(conditions))
+        if key not in self._targets:
+            entries = [self._train(one, conditions)[1] for one in pace]
+            lowest = [[min(entry["record"]["history"]["perf"]) for entry in own] for own in entries]
+            _, linear = self._measure(linear_training_error, "linear")
+            self._targets[key] = ((linear + np.min(lowest, axis=0)) / 2).tolist()
+        return self._targets[key]
+
+    def _train(self, candidate: Candidate, conditions: Conditions) -> tuple[list[str], list[Any]]:
+        run = Run(candidate.algorithm, candidate.options, conditions, self.time_cap)
+        return self._measure(partial(measure_run, run), [candidate.key, asdict(conditions), self.time_cap])
+
+    def _measure(self, measure: Callable[[Setup], object], what: object) -> tuple[list[str], list[Any]]:
+        """Each seed's key and result. `what` tells this measure from all others."""
+
+        def make(seeds: list[int]) -> Iterator[tuple[int, object]]:
+            if seeds and (scheduler := os.environ.get("TANSIG_SCHEDULER")):
+                from tansig.study.remote import measure_on
+
+                return measure_on(scheduler, measure, self._setup_class, self.data, seeds)
+            return ((seed, measure(self.setup(seed))) for seed in seeds)
+
+        keys = [digest(self._data_key, what, seed) for seed in range(self.seeds)]
+        return keys, self.store.results(keys, make)
 
     @cached_property
-    def baselines(self) -> pd.DataFrame:
-        return pd.DataFrame(
-            {"dataset": self.name, "setting": name, "seed": seed, **scores}
-            for seed in range(self.seeds)
-            for name, scores in self._per_seed(scoring.baseline_metrics, seed).items()
-        )
+    def _data_key(self) -> str:
+        """Covers the rows as they are used, and the code that splits, encodes and trains on them."""
+        data = self.data
+        parts = data.inputs, data.target, data.groups, data.probabilities, getattr(data, "weights", None)
+        tables = [pd.DataFrame(part) for part in parts]
+        contents = [table_digest(table) if table.size else "" for table in tables]
+        kinds = [[f"{name} {kind.kind}" for name, kind in table.dtypes.items()] for table in tables]
+        return digest(contents, kinds, data.task, self._setup_class.__name__, code_digest())
 
-    def loss_target(self, seed: int) -> float:
-        if seed not in self._targets:
-            pace = ["trainlm"] if "trainlm" in self.plan.algorithms else self.plan.algorithms
-            lowest = min(np.min(self.record(self.run(name, seed)).columns["perf"]) for name in pace)
-            self._targets[seed] = costs.loss_target(
-                self._per_seed(scoring.linear_training_error, seed), lowest
-            )
-        return self._targets[seed]
-
-    def _row(self, run: Run) -> dict[str, Any]:
-        def score() -> dict[str, float]:
-            return scoring.test_metrics(self.outputs(run, self.source.setup(run.seed).split.test))
-
-        if run not in self._rows:
-            summary = costs.summarise(self.record(run), self.loss_target(run.seed))
-            # A run that the clock stops may end elsewhere when it is made again, so the epoch is in the key.
-            key = digest(self.store.key(run), summary["best_epoch"], _scoring_code())
-            self._rows[run] = summary | self.store.remember(key, score)
-        return self._rows[run]
-
-    def _per_seed(self, measure: Callable[[Any, Any], Any], seed: int) -> Any:
-        key = digest(self.source.key, self.data.checksum, seed, measure.__name__, _scoring_code())
-        return self.store.remember(key, lambda: measure(self.data, self.source.setup(seed)))
+    def _latest_key(self, algorithm: str, seed: int) -> str:
+        check_choice("seed", seed, range(self.seeds))
+        if (algorithm, seed) not in self._latest:
+            self.run([algorithm])
+        return self._latest[algorithm, seed]
 
 
-@cache
-def _scoring_code() -> str:
-    modules = [scoring.__name__, Outputs.__module__, baselines.__module__]
-    return digest(code_digest(modules), version("scikit-learn"))
+def _changes(candidate: Candidate, conditions: Conditions) -> str:
+    """How a run differs from the papers' protocol, such as "hidden=20, lr=0.3"."""
+    usual = asdict(Conditions())
+    changed = {name: value for name, value in asdict(conditions).items() if value != usual[name]}
+    if "hidden" in changed:
+        changed["hidden"] = "+".join(map(str, conditions.hidden))
+    return ", ".join(f"{name}={value}" for name, value in {**changed, **candidate.options}.items())

@@ -1,35 +1,42 @@
-"""`tansig study`: has papermill execute the notebooks whose results are not up to date, and publishes all."""
+"""`tansig study`: has papermill execute the notebooks, assembles their report, and publishes it all."""
 
 import os
-from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
-from contextlib import ExitStack, suppress
+from collections.abc import Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor, as_completed
+from dataclasses import asdict, replace
 from datetime import datetime
-from hashlib import sha256
 from io import BytesIO
 from itertools import count
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from threading import Event
 from typing import TYPE_CHECKING, Any
-from zipfile import BadZipFile, ZipFile
 
 from joblib import cpu_count
 from rich.console import Console
 from rich.progress import BarColumn, MofNCompleteColumn, Progress, TimeElapsedColumn
 
-from tansig.algorithms import ALGORITHMS
-from tansig.errors import InputError
-from tansig.files import replacing, write_file
-from tansig.study.experiment import Setting
+from tansig.algorithms.options import Count, checked
+from tansig.data.catalogue import BUNDLED, DATASETS
+from tansig.data.locations import bundled
+from tansig.errors import InputError, check_choice
+from tansig.study.candidates import Algorithms, Candidate, as_text, read_candidates
+from tansig.study.experiment import Conditions
+from tansig.study.fingerprint import LIBRARIES, code_digest, digest
 from tansig.study.folder import BUNDLED_STUDY, Folder
-from tansig.study.jobs import TABLE, Job, notebook_source, plan_jobs
-from tansig.study.plan import EPOCHS, Plan, make_plan
-from tansig.study.store import Source, Store, store_folder
+from tansig.study.parameters import Numbers, Options, as_list, read_conditions, read_options, read_seeds
+from tansig.study.plan import ALL_ALGORITHMS, DEFAULT_ALGORITHMS, FULL_SEEDS, SEEDS, Job, Plan
+from tansig.study.store import Store
 
 if TYPE_CHECKING:
     from tansig.data.task import Problem
 
-_NOTEBOOK = "executed.ipynb"  # in a job's archive, beside its output files
 _MAIN_FILES = ("README.md", "report.html", "report.pdf", "runs.csv")
+# The sweeps take longest, so they start first. The second group needs the tables that the first saves.
+_ORDER = (
+    ("04_architecture", "05_adaptive", "01_data", "02_train", "03_compare"),
+    ("06_report", "07_own_report", "08_method"),
+)
 
 
 class NotebookError(InputError):
@@ -37,72 +44,111 @@ class NotebookError(InputError):
 
 
 def run_study(
-    datasets: list[str] | None = None,
-    algorithms: list[str] | None = None,
+    datasets: Sequence[str] | None = None,
+    algorithms: Algorithms | None = None,
     seeds: int | None = None,
     full: bool = False,
     out: str | os.PathLike[str] | None = None,
     jobs: int | None = None,
     *,
+    hidden: Numbers = Conditions.hidden,
+    epochs: int = Conditions.epochs,
+    min_grad: float = Conditions.min_grad,
+    options: Options = None,
+    notebooks: str | os.PathLike[str] | None = None,
     scheduler: str | None = None,
     problem: "Problem | None" = None,
     name: str = "table",
     source: Path | None = None,
     metadata: dict[str, Any] | None = None,
-    epochs: int = EPOCHS,
 ) -> Path:
     """Write the study's figures and reports under `out`, or in a new folder, and return that folder.
 
-    With a `problem`, the study is of that table, called `name` and read from `source`.
-    With a `scheduler`, the notebooks run on that Dask cluster's workers.
+    algorithms, seeds, hidden, epochs, min_grad, options: as for `Study`.
+    jobs: how many notebooks run at once. The default is one for each core.
+    notebooks: a folder whose copies take the place of tansig's own notebooks.
+    scheduler: the address of a Dask cluster, whose workers then do the training.
+    problem: a table to study in place of the data sets. It is called `name`, and was read from `source`.
     """
-    if jobs is not None and (not isinstance(jobs, int) or jobs < 1):
-        raise InputError(f"The number of jobs must be a whole number from 1 up, not {jobs!r}.")
-    sources, inputs, study = {}, {}, BUNDLED_STUDY
-    if problem is not None:
-        from tansig.study.own_table import OwnSetup, pack, unpack
-        from tansig.study.scoring import target_names
+    workers = cpu_count() if jobs is None else checked("jobs", jobs, Count)
+    seeds = read_seeds((FULL_SEEDS if full else SEEDS) if seeds is None else seeds)
+    conditions = read_conditions(hidden, Conditions.transfer, epochs, min_grad)
+    if algorithms is None:
+        algorithms = ALL_ALGORITHMS if full else DEFAULT_ALGORITHMS
+    candidates = _in_usual_order(read_candidates(algorithms, read_options(options)))
+    sources = _notebook_files(notebooks)
+    if problem is None:
+        study, table, names = BUNDLED_STUDY, b"", _datasets(datasets, full)
+    elif datasets is None:
+        from tansig.study.own_table import check_table, pack, unpack
 
-        if datasets is not None:
-            raise InputError("Give either data sets of the catalogue or a table of your own, not both.")
-        inputs[TABLE] = pack(problem, name, metadata)
-        data = unpack(BytesIO(inputs[TABLE]))
-        datasets, sources[data.name] = [data.name], Source(data, OwnSetup)
-        study = f"the study of {', '.join(map(repr, target_names(data)))} in {name!r}"
-    plan = make_plan(datasets, algorithms, seeds, full, epochs, own=problem is not None)
-    for table in sources.values():
-        _check_table(table, plan)
+        study = f"the study of {', '.join(map(repr, problem.target_names))} in {name!r}"
+        table = pack(problem, name, metadata)
+        names = [check_table(unpack(BytesIO(table)), candidates, seeds, conditions).name]
+    else:
+        raise InputError("Give either data sets of the catalogue or a table of your own, not both.")
 
     folder = Folder(_new_folder() if out is None else Path(out).expanduser(), full)
-    store = Store(store_folder(folder.runs))
-    store.sources |= sources
-    everything = plan_jobs(plan, store, sha256(inputs.get(TABLE, b"")).hexdigest())
-    folder.check(study, [(Folder(Path(), full).reports / file).as_posix() for file in _MAIN_FILES], source)
-    console = Console(stderr=True, markup=False, highlight=False, soft_wrap=True)
-    with ExitStack() as stack:
-        client = None
-        if scheduler is not None:
-            from tansig.cluster.connection import connected
+    folder.check(study, [folder.relative(folder.reports / file) for file in _MAIN_FILES], source)
+    store = Store(folder.runs)
+    if scheduler is not None:
+        from tansig.study.remote import study_cluster
 
-            client = stack.enter_context(connected(scheduler))
-            jobs = jobs or sum(client.nthreads().values())
-        stack.enter_context(folder.locked())
+        with study_cluster(scheduler):  # A cluster that is unfit is refused before anything is written.
+            pass
+    key = digest(
+        [names, table, seeds, asdict(conditions), [(one.name, one.origin, one.key) for one in candidates]],
+        [file.read_bytes() for file in (*sources.values(), *sorted(bundled("data").glob("*.csv")))],
+        code_digest((".",), LIBRARIES),
+    )
+    console = Console(stderr=True, markup=False, highlight=False, soft_wrap=True)
+    with folder.locked(), TemporaryDirectory(prefix="tansig-", ignore_cleanup_errors=True) as temporary:
+        # A user's notebooks may read files that the key knows nothing of, so they always run.
+        if notebooks is None and store.folder.is_dir() and folder.is_current(key):
+            console.print("Nothing has changed since the last study.")
+            return folder.root
+        scratch = Path(temporary)
+        texts = {one.name: as_text(one, scratch) for one in candidates}
+        given = {one.name: [f"{one.name}.{k}={v!r}" for k, v in one.options.items()] for one in candidates}
+        plan = Plan(names, texts, given, seeds, conditions, full)
+        if table:
+            (scratch / "table.parquet").write_bytes(table)
+            plan = replace(plan, table=str(scratch / "table.parquet"))
+        draft = Folder(scratch / "out", full)
+        environment = {"TANSIG_STORE": str(store.folder)} | (
+            {"TANSIG_SCHEDULER": scheduler} if scheduler else {}
+        )
         try:
-            _execute_all(everything, folder, store, inputs, jobs or cpu_count(), console, client)
+            executed = _execute_all(plan.jobs(), sources, draft, folder, environment, workers, console)
         except KeyboardInterrupt:
             console.print(f"Finished runs are kept. To resume, repeat the command with --out {folder.root}")
             raise
-        folder.publish(study, _outputs(everything, folder))
-        _keep_notebooks(everything, folder)
+        _publish(study, key, executed, draft, folder)
     return folder.root
 
 
-def _check_table(table: Source, plan: Plan) -> None:
-    """Refuse now what would fail in a notebook."""
-    setups = map(table.setup, range(plan.seeds))
-    weights = max(setup.network(Setting(plan.algorithms[0])).n_weights for setup in setups)
-    for algorithm in plan.algorithms:
-        ALGORITHMS[algorithm].check_memory(weights)
+def _datasets(names: Sequence[str] | None, full: bool) -> list[str]:
+    """In the catalogue's order, so that the order of asking changes nothing."""
+    asked = (list(DATASETS) if full else list(BUNDLED)) if names is None else as_list(names)
+    for name in asked or [""]:
+        check_choice("data set", name, DATASETS)
+    return [name for name in DATASETS if name in asked]
+
+
+def _in_usual_order(candidates: Mapping[str, Candidate]) -> list[Candidate]:
+    """Built-in algorithms come first, and the others follow as they were given."""
+    return [candidates[name] for name in dict.fromkeys([*ALL_ALGORITHMS, *candidates]) if name in candidates]
+
+
+def _notebook_files(folder: str | os.PathLike[str] | None) -> dict[str, Path]:
+    """The user's copy of each notebook, or else tansig's own."""
+    files = {name: bundled("notebooks") / f"{name}.ipynb" for group in _ORDER for name in group}
+    if folder is None:
+        return files
+    copies = {name: Path(folder, file.name).expanduser() for name, file in files.items()}
+    if not any(copy.is_file() for copy in copies.values()):
+        raise InputError(f"{folder} holds none of the study's notebooks, such as 03_compare.ipynb.")
+    return {name: copy if copy.is_file() else files[name] for name, copy in copies.items()}
 
 
 def _new_folder() -> Path:
@@ -113,91 +159,49 @@ def _new_folder() -> Path:
 
 def _execute_all(
     jobs: list[Job],
+    sources: Mapping[str, Path],
+    draft: Folder,
     folder: Folder,
-    store: Store,
-    inputs: dict[str, bytes],
+    environment: Mapping[str, str],
     workers: int,
     console: Console,
-    client: Any,
-) -> None:
-    waiting: list[Job] = []
-    for job in jobs:
-        if not _is_fresh(job, folder, store) or any(earlier in waiting for earlier in job.reads):
-            waiting.append(job)
-    console.print(f"{len(waiting)} of {len(jobs)} notebooks to run.")
-    if not waiting:
-        return
+) -> dict[str, bytes]:
+    """The executed notebooks, in the order of the jobs. They write their figures and tables to `draft`."""
     from tansig.study.kernel import execute
 
-    def work(job: Job) -> None:
-        files = inputs | _outputs(job.reads, folder)
-        if client is None:
-            outcome = execute(
-                notebook_source(job.notebook), job.parameters, files, job.timeout, store.folder, cancelled
-            )
-        else:
-            from tansig.study.remote import execute_on
-
-            outcome = execute_on(client, job, files, store, cancelled)
-        if not outcome.error:
-            _save(job, folder, outcome.files | {_NOTEBOOK: outcome.notebook})
-        elif not cancelled.is_set():
-            path = folder.notebooks / "failed.ipynb"
-            write_file(path, outcome.notebook)
-            raise NotebookError(f"{job.name} failed in {outcome.error}\nThe notebook is {path}")
-
-    running: dict[Future[None], Job] = {}
-    cancelled = Event()
+    console.print(f"{len(jobs)} notebooks to run.")
+    executed, cancelled = {}, Event()
     columns = BarColumn(), MofNCompleteColumn(), TimeElapsedColumn(), "{task.description}"
     with Progress(*columns, console=console) as progress, ThreadPoolExecutor(workers) as pool:
-        bar = progress.add_task("", total=len(waiting))
+        bar = progress.add_task("", total=len(jobs))
         try:
-            while waiting or running:
-                unfinished = {*waiting, *running.values()}
-                ready = [job for job in waiting if unfinished.isdisjoint(job.after)]
-                for job in ready[: workers - len(running)]:
-                    waiting.remove(job)
-                    running[pool.submit(work, job)] = job
-                progress.update(bar, description=next(reversed(running.values())).name)
-                for future in wait(running, timeout=1, return_when=FIRST_COMPLETED).done:
-                    future.result()
-                    job = running.pop(future)
-                    progress.update(bar, advance=1, description="")
+            for group in _ORDER:
+                futures = {}
+                for job in (job for notebook in group for job in jobs if job.notebook == notebook):
+                    parameters = {**job.parameters, "out": str(draft.root)}
+                    futures[
+                        pool.submit(execute, sources[job.notebook], parameters, environment, cancelled)
+                    ] = job.name
+                for future in as_completed(futures):
+                    name = futures[future]
+                    executed[name], error = future.result()
+                    if error:
+                        path = folder.keep_failure(executed[name])
+                        raise NotebookError(f"{name} failed in {error}\nThe notebook is {path}")
+                    progress.update(bar, advance=1, description=name)
                     if not console.is_terminal:
-                        console.print(f"Finished {job.name}")
+                        console.print(f"Finished {name}")
         finally:
             cancelled.set()
+            pool.shutdown(cancel_futures=True)
+    return {job.name: executed[job.name] for job in jobs}
 
 
-def _archive(job: Job, folder: Folder) -> Path:
-    return folder.jobs / f"{job.name}.zip"
+def _publish(study: str, key: str, executed: dict[str, bytes], draft: Folder, folder: Folder) -> None:
+    from tansig.study.report.assembly import report_files
 
-
-def _save(job: Job, folder: Folder, files: dict[str, bytes]) -> None:
-    with replacing(_archive(job, folder)) as scratch, ZipFile(scratch, "w") as archive:
-        archive.comment = job.key.encode()
-        for name, content in files.items():
-            archive.writestr(name, content)
-
-
-def _is_fresh(job: Job, folder: Folder, store: Store) -> bool:
-    with suppress(FileNotFoundError, BadZipFile), ZipFile(_archive(job, folder)) as archive:
-        return archive.comment == job.key.encode() and not archive.testzip() and all(map(store.has, job.runs))
-    return False
-
-
-def _outputs(jobs: list[Job], folder: Folder) -> dict[str, bytes]:
-    files: dict[str, bytes] = {}
-    for job in jobs:
-        with ZipFile(_archive(job, folder)) as archive:
-            files |= {name: archive.read(name) for name in archive.namelist() if name != _NOTEBOOK}
-    return files
-
-
-def _keep_notebooks(jobs: list[Job], folder: Folder) -> None:
-    """Leave this study's executed notebooks for reading, and none of an earlier one."""
-    for name in {"failed", *(path.stem for path in folder.jobs.glob("*.zip"))} - {job.name for job in jobs}:
-        (folder.notebooks / f"{name}.ipynb").unlink(missing_ok=True)
-    for job in jobs:
-        with ZipFile(_archive(job, folder)) as archive:
-            write_file(folder.notebooks / f"{job.name}.ipynb", archive.read(_NOTEBOOK))
+    written = [path for part in (draft.figures, draft.reports) for path in part.rglob("*") if path.is_file()]
+    files = {draft.relative(path): path.read_bytes() for path in written}
+    files |= report_files(executed.values(), folder.full)
+    folder.publish(study, files)
+    folder.keep_notebooks(key, executed, files)

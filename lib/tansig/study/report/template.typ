@@ -1,4 +1,4 @@
-// Typesets report.json, which outline.py makes.
+// Typesets report.json, which formats.py makes.
 #let report = json("report.json")
 #let (accent, soft) = (rgb("#0b4f7c"), luma(85))
 #let (text-width, landscape-width) = (166mm, 253mm)
@@ -7,13 +7,21 @@
 #let breakable(words) = words.replace(regex("\\S{28,}"), long => {
   long.text.clusters().chunks(12).map(array.join).join("\u{200B}")
 })
-#let rich(spans) = for (tag, words) in spans {
-  (strong: strong, em: emph, code: raw).at(tag, default: text)(breakable(words))
+#let inline(node) = {
+  let inside = node.children.map(inline).join()
+  if node.kind == "strong" { strong(inside) }
+  else if node.kind == "em" { emph(inside) }
+  else if node.kind == "s" { strike(inside) }
+  else if node.kind == "link" { link(node.address, inside) }
+  else if node.kind == "code_inline" { raw(breakable(node.text)) }
+  else if node.kind == "hardbreak" { linebreak() }
+  else if node.children == () { text(breakable(node.text)) }
+  else { inside }
 }
-#let caption(item) = {
+#let caption(item) = if item.caption != none {
   set text(size: 9.5pt)
   set par(justify: false, leading: 0.55em)
-  [#strong(item.label + ".") #rich(item.caption)]
+  inline(item.caption)
 }
 
 #set document(title: report.title, date: none)
@@ -89,22 +97,30 @@
 
 #let picture(item) = block(above: 1.5em, below: 1.7em, width: 100%, breakable: false, {
   let (across, down) = item.inches
-  let width = calc.min(across * 0.92in, item.width * text-width, 205mm * across / down)
-  align(center, image(item.id + ".png", width: width, alt: item.caption.map(array.last).sum(default: "")))
+  let words = if item.caption == none { item.text } else { item.caption.text }
+  let width = calc.min(across * 0.92in, text-width, 205mm * across / down)
+  align(center, image(str(item.image) + ".png", width: width, alt: words))
   block(above: 0.7em, caption(item))
 })
 
 #block(width: 100%, inset: (bottom: 11pt), below: 1.4em, stroke: (bottom: 1.2pt + accent), {
   set par(justify: false, spacing: 13pt)
   par(leading: 11pt, text(size: 22pt, weight: "bold", fill: accent, breakable(report.title)))
-  if report.subtitle != "" { par(text(size: 12pt, fill: soft, breakable(report.subtitle))) }
 })
 
+#let typeset(item) = {
+  let parts = item.at("children", default: ())
+  if item.kind == "heading" { heading(level: calc.max(item.level - 1, 1), inline(item)) }
+  else if item.kind == "paragraph" { par(inline(item)) }
+  else if item.kind == "bullet_list" { list(..parts.map(typeset)) }
+  else if item.kind == "ordered_list" { enum(..parts.map(typeset)) }
+  else if item.kind == "blockquote" { quote(block: true, parts.map(typeset).join()) }
+  else if item.kind in ("fence", "code_block") { raw(block: true, item.text) }
+  else if item.kind == "table" { fitted-table(item) }
+  else if item.kind == "figure" { picture(item) }
+  else { [#parts.map(typeset).join()] }
+}
+
 #for item in report.blocks {
-  if item.kind == "Heading" { heading(level: item.level, breakable(item.text)) }
-  if item.kind == "Paragraph" { par(rich(item.text)) }
-  if item.kind == "Bullets" { list(..item.bullets.map(rich)) }
-  if item.kind == "Table" { fitted-table(item) }
-  if item.kind == "Figure" { picture(item) }
-  if item.kind == "PageBreak" { pagebreak(weak: true) }
+  if item.kind == "hr" { pagebreak(weak: true) } else { typeset(item) }
 }

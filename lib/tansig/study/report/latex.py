@@ -2,7 +2,7 @@
 
 import re
 
-from tansig.study.document.model import Table, plain
+from tansig.study.report.cells import Cells, one_line
 
 _ESCAPES = str.maketrans(
     {
@@ -24,17 +24,17 @@ _ESCAPES = str.maketrans(
 _WRAP_BEYOND = 40  # characters
 
 
-def to_latex(table: Table) -> str:
+def to_latex(table: Cells, caption: str) -> str:
     layout = "".join(
-        "r" if numeric else "p{16em}" if any(len(cell) > _WRAP_BEYOND for cell in cells) else "l"
-        for numeric, cells in zip(table.numeric, table.columns, strict=True)
+        "r" if numeric else "p{16em}" if any(len(row[at]) > _WRAP_BEYOND for row in table.rows) else "l"
+        for at, numeric in enumerate(table.numeric)
     )
     header, *rows = (" & ".join(map(_escape, row)) + r" \\" for row in (table.header, *table.rows))
     lines = [
         r"% Needs \usepackage{booktabs, adjustbox}",
         r"\begin{table}",
         r"\centering",
-        rf"\caption{{{_escape(plain(table.caption))}}}",
+        rf"\caption{{{_escape(one_line(caption))}}}",
         r"\begin{adjustbox}{max width=\linewidth, max totalheight=0.85\textheight}",
         rf"\begin{{tabular}}{{{layout}}}",
         *(r"\toprule", header, r"\midrule", *rows, r"\bottomrule"),

@@ -1,0 +1,99 @@
+"""What is measured of a run, and of the baselines on the same rows. Each result is plain data, to store."""
+
+from dataclasses import asdict
+from math import inf
+from typing import Any
+
+import numpy as np
+from threadpoolctl import threadpool_limits
+
+from tansig.algorithms import Stop
+from tansig.models.assessment import Outputs, metrics
+from tansig.models.baselines import baselines
+from tansig.record import Record
+from tansig.study.experiment import MAX_FAIL, Run, Setup, perform
+from tansig.study.store import machine
+
+FLOOR = "known floor"
+# Each cost, and its column in a record.
+COSTS = {"epochs": "epoch", "evaluations": "evaluations", "seconds": "seconds"}
+
+
+def measure_run(run: Run, setup: Setup) -> dict[str, Any]:
+    """Train, and score the model that validation stopping returns."""
+    record = perform(run, setup)
+    scored = setup.outputs(setup.network(run.conditions), record.weights, setup.split.test)
+    return {
+        "conditions": asdict(run.conditions),
+        "machine": machine(),
+        "record": record.to_dict(),
+        "scores": _test_metrics(scored),
+    }
+
+
+def measure_baselines(setup: Setup) -> dict[str, dict[str, float]]:
+    """Each baseline's test metrics. On the simulation, the true probabilities give the floor."""
+    import sklearn.ensemble  # noqa: F401  Loads its threads, so that the limit below finds them.
+
+    train, _, test = setup.split
+    X, X_test = _matrix(setup, train), _matrix(setup, test)
+    with threadpool_limits(1):
+        predicted = baselines(X, setup.targets[train], X_test, setup.data.task, setup.seed)
+    if setup.data.probabilities is not None:
+        predicted[FLOOR] = setup.data.probabilities.to_numpy()[test]
+    return {
+        name: {"test_perf": setup.error(values, test), **_test_metrics(setup.paired(values, test))}
+        for name, values in predicted.items()
+    }
+
+
+def linear_training_error(setup: Setup) -> float:
+    """Of the linear model that minimises the networks' own loss. The loss target starts from it."""
+    rows = setup.split.train
+    X, targets = _matrix(setup, rows), setup.targets[rows]
+    with threadpool_limits(1):
+        if setup.output_transfer == "softmax":
+            return setup.error(
+                baselines(X, targets, X, setup.data.task, names=["logistic"])["logistic"], rows
+            )
+        X, centre = X - X.mean(axis=0), targets.mean(axis=0)
+        return setup.error(X @ np.linalg.lstsq(X, targets - centre)[0] + centre, rows)
+
+
+def summarise(record: Record, loss_target: float, gradient_target: float) -> dict[str, Any]:
+    """A run's row. A miss costs infinity, and a diverged run ends at an infinite error."""
+    history = {name: np.asarray(values, dtype=float) for name, values in record.columns.items()}
+    diverged, best = record.stop is Stop.DIVERGED, record.best_epoch
+    overfitted = np.flatnonzero(history["val_fail"] >= MAX_FAIL)
+    row: dict[str, Any] = {
+        "stop": record.stop.value,
+        "epochs": record.epochs,
+        "evaluations": history["evaluations"][-1],
+        "seconds": history["seconds"][-1],
+        "initial_gradient": history["gradient"][0],
+        "final_gradient": inf if diverged else history["gradient"][-1],
+        "train_perf": inf if diverged else history["perf"][-1],
+        "best_epoch": best,
+        "val_perf": history["vperf"][best],
+        "test_perf": history["tperf"][best],
+        "seconds_to_validation_stop": history["seconds"][overfitted[0] if len(overfitted) else -1],
+        "loss_target": loss_target,
+    }
+    # In a diverged run the units saturate, which makes the gradient small. That does not count.
+    reached = {
+        "loss": history["perf"] <= loss_target,
+        "gradient": (history["gradient"] <= gradient_target) & (not diverged),
+    }
+    for name, there in reached.items():
+        for cost, column in COSTS.items():
+            row[f"{cost}_to_{name}"] = history[column][there.argmax()] if there.any() else inf
+    return row
+
+
+def _matrix(setup: Setup, rows: np.ndarray) -> np.ndarray:
+    """The encoded inputs for a baseline. It gets only the commonest levels of a column that has many."""
+    return setup.encoding.narrowed().view(setup.data.inputs).take(rows)[:]
+
+
+def _test_metrics(scored: Outputs) -> dict[str, float]:
+    return {f"test_{name}": value for name, value in metrics(scored).items()}

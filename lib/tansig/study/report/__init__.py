@@ -1,0 +1,1 @@
+"""From what the notebooks show to the report in Markdown, HTML and PDF."""
