@@ -120,7 +120,7 @@ class OwnSetup(Setup):
 
     def _objective(self, network: Network, part: int) -> Objective:
         objective = self.prepared.objective(part, network, self._loss, "standard", 0.0)
-        assert objective is not None  # No part is empty.
+        assert isinstance(objective, Objective)  # The table is in memory, and no part is empty.
         return objective
 
 

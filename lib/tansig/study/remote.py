@@ -7,7 +7,6 @@ from contextlib import contextmanager
 from distributed import Client, as_completed
 
 from tansig.cluster.connection import connected
-from tansig.data.catalogue import Dataset
 from tansig.errors import InputError
 from tansig.study.candidates import pickle_with_code
 from tansig.study.experiment import Setup
@@ -27,16 +26,16 @@ def study_cluster(scheduler: str) -> Iterator[Client]:
 
 
 def measure_on(
-    scheduler: str, measure: Callable[[Setup], object], setup: type[Setup], data: Dataset, seeds: list[int]
+    scheduler: str, measure: Callable[[Setup], object], prepare: Callable[[int], Setup], seeds: list[int]
 ) -> Iterator[tuple[int, object]]:
     """A task for each seed. Results are yielded as they end."""
     with study_cluster(scheduler) as client:
         # A task's result, unlike scattered data, is made again if its worker is lost.
-        job = client.submit(bytes, pickle_with_code((measure, setup, data)), pure=False)
+        job = client.submit(bytes, pickle_with_code((measure, prepare)), pure=False)
         for future in as_completed([client.submit(_measure, job, seed, pure=False) for seed in seeds]):
             yield future.result()
 
 
 def _measure(job: bytes, seed: int) -> tuple[int, object]:
-    measure, setup, data = pickle.loads(job)
-    return seed, measure(setup(data, seed))
+    measure, prepare = pickle.loads(job)
+    return seed, measure(prepare(seed))

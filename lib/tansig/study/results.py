@@ -63,20 +63,20 @@ class Study:
         self.folder = Folder(Path(out) if out else temporary_folder(self), full)
         self.store = Store(self.folder.runs)
         self.time_cap = FULL_TIME_CAP if full and not table else TIME_CAP
-        self._setup_class: type[Setup] = PapersSetup
-        self.data: Dataset
+        self._prepare: partial[Setup]  # from a seed
         if table:
             from tansig.study.own_table import OwnSetup, unpack
 
-            self.data, self._setup_class = unpack(table), OwnSetup
+            self._prepare = partial(OwnSetup, unpack(table))
         else:
-            self.data = load_dataset(dataset)
+            self._prepare = partial(PapersSetup, load_dataset(dataset))
+        self.data: Dataset = self._prepare.args[0]
         self.name = self.data.name
         self.title = self.data.title if table else self.name
         self.classifying = self.data.task == "classification"
         self.linear = BASELINES[self.data.task][1]  # the name of the linear baseline
         kept = max(1, _CELLS_KEPT // self.data.inputs.size)
-        self._setups = lru_cache(kept)(partial(self._setup_class, self.data))
+        self._setups = lru_cache(kept)(self._prepare)
         self._latest: dict[tuple[str, int], str] = {}  # the key of each algorithm's latest run on each seed
         self._targets: dict[str, list[float]] = {}
 
@@ -211,7 +211,7 @@ class Study:
             if seeds and (scheduler := os.environ.get("TANSIG_SCHEDULER")):
                 from tansig.study.remote import measure_on
 
-                return measure_on(scheduler, measure, self._setup_class, self.data, seeds)
+                return measure_on(scheduler, measure, self._prepare, seeds)
             return ((seed, measure(self.setup(seed))) for seed in seeds)
 
         keys = [digest(self._data_key, what, seed) for seed in range(self.seeds)]
@@ -225,7 +225,7 @@ class Study:
         tables = [pd.DataFrame(part) for part in parts]
         contents = [table_digest(table) if table.size else "" for table in tables]
         kinds = [[f"{name} {kind.kind}" for name, kind in table.dtypes.items()] for table in tables]
-        return digest(contents, kinds, data.task, self._setup_class.__name__, code_digest())
+        return digest(contents, kinds, data.task, self._prepare.func.__name__, code_digest())
 
     def _latest_key(self, algorithm: str, seed: int) -> str:
         check_choice("seed", seed, range(self.seeds))
