@@ -250,7 +250,20 @@ def test_far_values_and_unknown_categories_are_counted_and_named():
     )
 
 
-def test_a_far_value_in_an_array_is_named():
+@pytest.mark.parametrize("n", [2, 10_000])
+def test_a_far_value_in_an_array_is_named(n):
     X, y = plane(100)
+    new = np.ascontiguousarray(plane(n)[0])
+    new[1, 1] = 5e6
     with pytest.warns(SurpriseWarning, match="'x1' has values far .* rows: 2"):
-        FitNet(2, random_state=0).fit(X.to_numpy(), y).predict([[40, 5e4], [40, 5e6]])
+        FitNet(2, random_state=0).fit(X.to_numpy(), y).predict(new)
+
+
+def test_compiled_encoding_is_the_plain_one():
+    X, spend, _ = members(15_000)
+    view = prepared(X, spend, ranks=True).encoding.view(X.assign(age=X.age.mask(X.member) ** 1.2))
+    for rows in (view, view.take(np.array([7]))):
+        assert type(quickened(rows)) is not type(rows)
+        np.testing.assert_allclose(quickened(rows)[:], rows[:], atol=1e-12)
+    with pytest.raises(InputError, match="'age' holds an infinity"):
+        quickened(view.encoding.view(X.assign(age=np.inf)))[:]

@@ -3,12 +3,12 @@
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import asdict, dataclass, replace
 from functools import cached_property
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from tansig.data.column_choice import choose_column
-from tansig.data.inputs import USED, Column, soften
+from tansig.data.inputs import USED, Column
 from tansig.data.summaries import Summary, take_rows
 from tansig.data.table import Table
 from tansig.data.values import found_by_name, level_key
@@ -110,15 +110,13 @@ class Encoding:
         return mask
 
     @cached_property
-    def affine(self) -> tuple[np.ndarray, np.ndarray, float] | None:
-        """Offsets, scales and the limit of softening, if each used column gives just its scaled number."""
-        limit = self.used[0].limit
-        if any(
-            c.kind != "number" or c.indicator or c.missing or c.knots or c.limit != limit for c in self.used
-        ):
-            return None
-        offsets, scales = np.array([(column.offset, column.scale) for column in self.used], float).T.copy()
-        return offsets, scales, np.inf if limit is None else limit
+    def only_numbers(self) -> bool:
+        """Whether the used columns can be taken from an array of numbers as they are."""
+        return all(column.kind == "number" and not column.missing for column in self.used)
+
+    @cached_property
+    def number_maps(self) -> "NumberMaps":
+        return NumberMaps.of(self)
 
     @cached_property
     def familiar(self) -> np.ndarray:
@@ -149,7 +147,7 @@ class Encoding:
         """The inputs of all rows, encoded a slice at a time. `.take(rows)` narrows it."""
         table = Table.of(table)
         positions = self.positions(table)
-        if self.affine is not None and table.numbers is not None:
+        if self.only_numbers and table.numbers is not None:
             whole = positions == self.places and len(positions) == table.shape[1]
             return EncodedRows(self, table.numbers, None if whole else positions, None, table.shape[0])
         columns = [c.read(table.column(p)) for c, p in zip(self.used, positions, strict=True)]
@@ -172,6 +170,29 @@ class Encoding:
     def from_dict(cls, data: dict[str, Any]) -> "Encoding":
         columns = (Column(**{key: tupled(value) for key, value in c.items()}) for c in data["columns"])
         return cls(tuple(columns), data["named"])
+
+
+class NumberMaps(NamedTuple):
+    """An encoding's columns of the kind "number" as arrays with a row each, for compiled code."""
+
+    places: np.ndarray  # among the used columns; then of its first input; then of its gap indicator, or -1
+    constants: np.ndarray  # offset, scale, limit, fill and off
+    n_knots: np.ndarray
+    knots: np.ndarray  # (columns, 2, most knots): the knots and their ranks
+
+    @classmethod
+    def of(cls, encoding: Encoding) -> "NumberMaps":
+        numbers = [(place, c) for place, c in enumerate(encoding.used) if c.kind == "number"]
+        places, constants = np.empty((len(numbers), 3), np.intp), np.empty((len(numbers), 5))
+        n_knots = np.array([len(column.knots) for _, column in numbers], np.intp)
+        knots = np.zeros((len(numbers), 2, n_knots.max(initial=0)))
+        for k, (place, c) in enumerate(numbers):
+            inputs = encoding.slices[c.name]
+            places[k] = place, inputs.start, inputs.stop - 1 if c.indicator else -1
+            limit, fill = np.inf if c.limit is None else c.limit, np.nan if c.fill is None else c.fill
+            constants[k] = c.offset, c.scale, limit, fill, c.off
+            knots[k, :, : len(c.knots)] = c.knots, c.ranks
+        return cls(places, constants, n_knots, knots)
 
 
 def tupled(value: Any) -> Any:
@@ -203,8 +224,7 @@ class EncodedRows:
         """The numbers or codes that each used column read in these rows."""
         if isinstance(self.source, np.ndarray):
             return list(self._numbers(part).T)
-        chosen = part if self.rows is None else self.rows[part]
-        return [values[chosen] for values in self.source]
+        return [values[self._chosen(part)] for values in self.source]
 
     def without(self, ranks: bool = True, sparse: bool = True) -> "tuple[EncodedRows, np.ndarray]":
         """These rows without the ranks or the `sparse` columns, and a mask of the inputs that remain."""
@@ -227,39 +247,33 @@ class EncodedRows:
         return cls(parts[0].encoding, columns, None, None, len(columns[0]))
 
     def __getitem__(self, part: slice) -> np.ndarray:
-        if isinstance(self.source, np.ndarray) and self.encoding.affine is not None:
-            raw = self._numbers(part)
-            if np.isfinite(raw).all():
-                offsets, scales, limit = self.encoding.affine
-                inputs = np.subtract(raw, offsets, dtype=float)
-                inputs /= scales
-                soften(inputs, limit)
-                return inputs
-        return self._write(self.columns(part), self.encoding.n_inputs)
+        return self._write(part, self.encoding.n_inputs)
 
     def dense_and_ones(self, part: slice) -> tuple[np.ndarray, np.ndarray]:
         """These rows without the zeros of the `sparse` columns, as `network.blocks.OneHotRows` describes."""
         encoding = self.encoding
+        dense, ones = self._write(part, encoding.n_dense_inputs), []
         if encoding.n_dense_inputs == encoding.n_inputs:
-            dense = self[part]
             return dense, np.empty((len(dense), 0), np.int32)
-        columns = self.columns(part)
-        ones = [
-            np.where(
-                codes < len(column.shares), codes.astype(np.int32) + encoding.slices[column.name].start, -1
-            )
-            for column, codes in zip(encoding.used, columns, strict=True)
-            if column.sparse
-        ]
-        return self._write(columns, encoding.n_dense_inputs), np.column_stack(ones)
+        for column, codes in zip(encoding.used, self.source, strict=True):
+            if column.sparse:
+                codes = codes[self._chosen(part)].astype(np.int32)
+                ones.append(
+                    np.where(codes < len(column.shares), codes + encoding.slices[column.name].start, -1)
+                )
+        return dense, np.column_stack(ones)
+
+    def _chosen(self, part: slice) -> slice | np.ndarray:
+        return part if self.rows is None else self.rows[part]
 
     def _numbers(self, part: slice) -> np.ndarray:
         assert isinstance(self.source, np.ndarray)
         raw = self.source[part] if self.rows is None else take_rows(self.source, self.rows[part])
         return raw if self.positions is None else raw[:, self.positions]
 
-    def _write(self, columns: list[np.ndarray], n_inputs: int) -> np.ndarray:
-        """The first `n_inputs` inputs."""
+    def _write(self, part: slice, n_inputs: int) -> np.ndarray:
+        """The first `n_inputs` inputs of these rows."""
+        columns = self.columns(part)
         inputs = np.empty((n_inputs, len(columns[0])))
         for column, values in zip(self.encoding.used, columns, strict=True):
             if (place := self.encoding.slices[column.name]).stop <= n_inputs:

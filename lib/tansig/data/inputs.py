@@ -34,7 +34,7 @@ class Column:
     missing: tuple[str, ...] = ()  # keys of words and codes that count as gaps, such as "refused" or "-999"
     off: float = 0.0  # a yes-or-no input is 1 or this
     span: tuple[float, ...] = ()  # the lowest and highest value in training, if known
-    limit: float | None = None  # beyond it, a scaled value grows only as a logarithm
+    limit: float | None = None  # a scaled value beyond it becomes limit + log(1 + excess)
     knots: tuple[float, ...] = ()  # if given, a second input is linear between `ranks` at these values
     ranks: tuple[float, ...] = ()
     zoned: bool | None = None  # whether dates have a time zone; None accepts both
@@ -130,7 +130,9 @@ class Column:
         first -= self.offset
         first /= self.scale
         if self.limit is not None:
-            soften(first, self.limit)
+            beyond = np.flatnonzero(np.abs(first) > self.limit)
+            excess = np.abs(first[beyond]) - self.limit
+            first[beyond] = np.copysign(self.limit + np.log1p(excess), first[beyond])
 
     def without_names(self) -> "Column":
         """The same column for a file. A long list of levels is replaced by their digests."""
@@ -146,14 +148,6 @@ class Column:
         kept = np.sort(np.argsort(np.negative(self.shares[: len(self.levels)]))[:MOST_DENSE_LEVELS])
         levels, shares = tuple(self.levels[code] for code in kept), [self.shares[code] for code in kept]
         return replace(self, levels=levels, pooled=True, shares=(*shares, 1 - sum(shares)))
-
-
-def soften(scaled: np.ndarray, limit: float) -> None:
-    """In place: a size beyond the limit becomes limit + log(1 + excess)."""
-    beyond = np.abs(scaled) > limit
-    if beyond.any():
-        values = scaled[beyond]
-        scaled[beyond] = np.copysign(limit + np.log1p(np.abs(values) - limit), values)
 
 
 def infinity_in(name: str) -> InputError:

@@ -9,9 +9,9 @@ from tansig.data.encoding import EncodedRows, Encoding
 from tansig.data.inputs import Column
 from tansig.data.summaries import Moments
 
-SAMPLE_ROWS = 2048
+SAMPLE_ROWS = 1024
 _TAIL = 0.05  # the share of the values at each end that does not count towards the usual range
-_KNOTS = 17
+_QUANTILES = np.arange(17)  # in sixteenths
 _FEWEST_TO_RANK = 8  # distinct values
 
 
@@ -60,8 +60,8 @@ def _usual_range(values: np.ndarray) -> tuple[float, float]:
 
 def _rank_map(values: np.ndarray) -> dict[str, tuple[float, ...]]:
     """Mid-ranks at some quantiles, scaled so that evenly spread ranks have mean 0 and variance 1."""
-    if np.count_nonzero(np.diff(values)) < _FEWEST_TO_RANK - 1:
+    if np.count_nonzero(values[1:] != values[:-1]) < _FEWEST_TO_RANK - 1:
         return {}
-    knots = np.unique(values[np.linspace(0, len(values) - 1, _KNOTS).round().astype(int)])
+    knots = np.unique(values[_QUANTILES * (len(values) - 1) // _QUANTILES[-1]])
     shares = (values.searchsorted(knots) + values.searchsorted(knots, "right")) / (2 * len(values))
     return {"knots": tuple(knots.tolist()), "ranks": tuple(((shares - 0.5) * np.sqrt(12)).tolist())}

@@ -26,8 +26,8 @@ _TIMES_CHANCE = 3  # Repeats count as copies if there are this many times more t
 
 
 def sample_size(n_rows: int) -> int:
-    """Enough to hold 16 pairs of copies if a hundredth of the rows are copies."""
-    return 40 * (isqrt(n_rows) + 1)
+    """Enough to hold a dozen pairs of copies if a fiftieth of the rows are copies."""
+    return 25 * (isqrt(n_rows) + 1)
 
 
 def cell_numbers(table: Table, rows: np.ndarray) -> np.ndarray:

@@ -51,15 +51,26 @@ def find_surprises(encoding: Encoding, table: Any) -> list[Surprise]:
 
 def warn_of_surprises(view: EncodedRows, table: Table) -> None:
     """`view` is of the whole table. Rare categories pass in silence, unless they have become commoner."""
-    if isinstance(view.source, np.ndarray):
-        numbers = view.source if view.positions is None else view.source[:, view.positions]
-        low, high = view.encoding.familiar
-        if ((low <= numbers) & (numbers <= high)).all():
-            return
+    if isinstance(view.source, np.ndarray) and _all_familiar(view.source, view.positions, view.encoding):
+        return
     for column, surprise in _surprises(view, table):
         usual = 2 * column.shares[-1] * len(view) if column.pooled else 0
         if len(surprise.rows) > (_FEWEST_TO_BE_EMPTY - 1 if surprise.kind == "empty" else usual):
             warnings.warn(str(surprise), SurpriseWarning, stacklevel=4)
+
+
+def _all_familiar(numbers: np.ndarray, positions: list[int] | None, encoding: Encoding) -> bool:
+    """A quick look at an array. NumPy finds the ends of long lines far sooner than those of short ones."""
+    low, high = encoding.familiar
+    for start in range(0, len(numbers), 64 * 64):
+        block = numbers[start : start + 64 * 64]
+        if len(block) == 64 * 64 and block.flags.c_contiguous:
+            lines = block.reshape(64, -1)
+            block = np.append(lines.min(axis=0), lines.max(axis=0)).reshape(-1, numbers.shape[1])
+        block = block if positions is None else block[:, positions]
+        if not ((low <= block) & (block <= high)).all():
+            return False
+    return True
 
 
 def _surprises(view: EncodedRows, table: Table) -> Iterator[tuple[Column, Surprise]]:

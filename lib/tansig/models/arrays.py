@@ -1,4 +1,4 @@
-"""Compiled shortcuts for large float arrays, where NumPy's several passes would outlast a quick fit.
+"""Compiled shortcuts for numeric columns, where NumPy's several passes would outlast a quick fit.
 
 They give what `Summary.of` and `Encoding.view` give, to rounding, and leave every other case to those.
 """
@@ -12,11 +12,13 @@ import numpy as np
 from tansig.data.encoding import EncodedRows
 from tansig.data.summaries import MAX_COLUMNS, ColumnSummary, Moments, Summary
 from tansig.data.table import Table
+from tansig.network.blocks import as_matrix
 from tansig.network.compiling import kernel
 from tansig.threads import in_order
 
 _FEWEST_CELLS = 100_000  # below this, loading a kernel costs more than it saves
 _CHUNK_ROWS = 16_384
+_BLOCK_ROWS = 64
 
 
 def summarise(table: Table, rows: np.ndarray, weights: np.ndarray | None) -> Summary:
@@ -30,7 +32,9 @@ def summarise(table: Table, rows: np.ndarray, weights: np.ndarray | None) -> Sum
 
 
 def quickened(view: EncodedRows) -> EncodedRows:
-    return _ArrayRows(**vars(view)) if _suits(view.source) and view.encoding.affine else view
+    """Worth it for many rows, and for single ones, which tend to be asked for again and again."""
+    worth_it = len(view) == 1 or len(view) * len(view.encoding.used) >= _FEWEST_CELLS
+    return _CompiledRows(**vars(view)) if worth_it else view
 
 
 def _suits(array: Any) -> bool:
@@ -38,14 +42,28 @@ def _suits(array: Any) -> bool:
     return plain and array.size >= _FEWEST_CELLS and array.shape[1] <= MAX_COLUMNS
 
 
-class _ArrayRows(EncodedRows):
-    def __getitem__(self, part: slice) -> np.ndarray:
-        assert self.encoding.affine is not None
-        rows = np.arange(*part.indices(len(self))) if self.rows is None else self.rows[part].copy()
-        inputs = np.empty((len(rows), self.shape[1]))
-        positions = np.array(self.positions or (), dtype=np.intp)
-        finite = _scale(self.source, rows, positions, *self.encoding.affine, inputs)
-        return inputs if finite else super().__getitem__(part)
+class _CompiledRows(EncodedRows):
+    def _write(self, part: slice, n_inputs: int) -> np.ndarray:
+        encoding, maps = self.encoding, self.encoding.number_maps
+        if isinstance(self.source, np.ndarray):
+            numbers, others = as_matrix(self._numbers(part)), []
+        else:
+            columns = self.columns(part)
+            numbers = np.empty((len(columns[0]), len(maps.places)))
+            for k, place in enumerate(maps.places[:, 0].tolist()):
+                numbers[:, k] = columns[place]
+            others = [
+                (c, values) for c, values in zip(encoding.used, columns, strict=True) if c.kind != "number"
+            ]
+        inputs = np.empty((len(numbers), n_inputs))
+        if not _write_numbers(numbers, *maps, inputs):
+            return super()._write(part, n_inputs)  # which names the column with an infinity or a gap
+        for column, values in others:
+            if (place := encoding.slices[column.name]).stop <= n_inputs:
+                lines = np.empty((place.stop - place.start, len(values)))
+                column.write(values, lines)
+                inputs[:, place] = lines.T
+        return inputs
 
 
 def _moments(array: np.ndarray, rows: np.ndarray) -> Moments:
@@ -72,27 +90,45 @@ def _sums(array: np.ndarray, rows: np.ndarray) -> tuple[np.ndarray, ...]:
 
 
 @kernel
-def _scale(
-    array: np.ndarray,
-    rows: np.ndarray,
-    positions: np.ndarray,
-    offsets: np.ndarray,
-    scales: np.ndarray,
-    limit: float,
+def _write_numbers(
+    numbers: np.ndarray,
+    places: np.ndarray,
+    constants: np.ndarray,
+    n_knots: np.ndarray,
+    knots: np.ndarray,
     out: np.ndarray,
 ) -> bool:
-    """Says whether all inputs are finite. No `positions` means all columns."""
-    for r in range(len(rows)):
-        values, inputs = array[rows[r]], out[r]
-        if len(positions):
-            for k in range(len(offsets)):
-                inputs[k] = (values[positions[k]] - offsets[k]) / scales[k]
-        else:
-            for k in range(len(offsets)):
-                inputs[k] = (values[k] - offsets[k]) / scales[k]
-    flat, finite = out.reshape(out.size), True
-    for k in range(len(flat)):
-        if not abs(flat[k]) < limit:
-            finite &= abs(flat[k]) < np.inf
-            flat[k] = np.copysign(limit + np.log1p(abs(flat[k]) - limit), flat[k])
+    """`Column.write` for each column of `numbers`. Says whether all values were finite, once filled in."""
+    values, line, finite = np.zeros(_BLOCK_ROWS), np.zeros(_BLOCK_ROWS), True
+    for start in range(0, len(numbers), _BLOCK_ROWS):
+        rows, inputs = numbers[start : start + _BLOCK_ROWS], out[start : start + _BLOCK_ROWS]
+        for k in range(len(places)):
+            first, gap = np.uintp(places[k, 1]), places[k, 2]
+            offset, scale, limit, fill = constants[k, 0], constants[k, 1], constants[k, 2], constants[k, 3]
+            for r in range(len(rows)):
+                values[r] = rows[r, k]
+            for r in range(len(rows) if gap >= 0 else 0):
+                inputs[r, gap] = 1.0 if np.isnan(values[r]) else constants[k, 4]
+            for r in range(len(rows)):
+                values[r] = fill if np.isnan(values[r]) else values[r]
+                line[r] = (values[r] - offset) / scale
+            for r in range(len(rows)):
+                scaled = line[r]
+                if not abs(scaled) < limit:
+                    finite &= abs(scaled) < np.inf
+                    scaled = np.copysign(limit + np.log1p(abs(scaled) - limit), scaled)
+                inputs[r, first] = scaled
+            if not n_knots[k]:
+                continue
+            # The rank is a sum of ramps, which needs no search and so no branch.
+            for r in range(len(rows)):
+                line[r] = knots[k, 1, 0]
+            for j in range(1, n_knots[k]):
+                low, high = knots[k, 0, j - 1], knots[k, 0, j]
+                slope = (knots[k, 1, j] - knots[k, 1, j - 1]) / (high - low)
+                for r in range(len(rows)):
+                    value = values[r] if values[r] > low else low
+                    line[r] += slope * ((value if value < high else high) - low)
+            for r in range(len(rows)):
+                inputs[r, first + np.uintp(1)] = line[r]
     return finite
