@@ -260,7 +260,7 @@ def test_a_far_value_in_an_array_is_named(n):
 
 
 def test_compiled_encoding_is_the_plain_one():
-    X, spend, _ = members(15_000)
+    X, spend, _ = members(20_000)
     view = prepared(X, spend, ranks=True).encoding.view(X.assign(age=X.age.mask(X.member) ** 1.2))
     for rows in (view, view.take(np.array([7]))):
         assert type(quickened(rows)) is not type(rows)

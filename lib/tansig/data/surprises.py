@@ -50,11 +50,11 @@ def find_surprises(encoding: Encoding, table: Any) -> list[Surprise]:
 
 
 def warn_of_surprises(view: EncodedRows, table: Table) -> None:
-    """`view` is of the whole table. Rare categories pass in silence, unless they have become commoner."""
+    """`view` is of the whole table. Rare categories pass in silence, unless they are now far commoner."""
     if isinstance(view.source, np.ndarray) and _all_familiar(view.source, view.positions, view.encoding):
         return
     for column, surprise in _surprises(view, table):
-        usual = 2 * column.shares[-1] * len(view) if column.pooled else 0
+        usual = (1 - (1 - column.shares[-1]) ** 4) * len(view) if column.pooled else 0
         if len(surprise.rows) > (_FEWEST_TO_BE_EMPTY - 1 if surprise.kind == "empty" else usual):
             warnings.warn(str(surprise), SurpriseWarning, stacklevel=4)
 
