@@ -32,7 +32,8 @@ def measure_on(
     with study_cluster(scheduler) as client:
         # A task's result, unlike scattered data, is made again if its worker is lost.
         job = client.submit(bytes, pickle_with_code((measure, prepare)), pure=False)
-        for future in as_completed([client.submit(_measure, job, seed, pure=False) for seed in seeds]):
+        futures = [client.submit(_measure, job, seed, pure=False) for seed in seeds]
+        for future in as_completed(futures, loop=client.loop):
             yield future.result()
 
 

@@ -63,7 +63,7 @@ class Study:
         self.folder = Folder(Path(out) if out else temporary_folder(self), full)
         self.store = Store(self.folder.runs)
         self.time_cap = FULL_TIME_CAP if full and not table else TIME_CAP
-        self._prepare: partial[Setup]  # from a seed
+        self._prepare: partial[Any]  # from a seed to its Setup
         if table:
             from tansig.study.own_table import OwnSetup, unpack
 
