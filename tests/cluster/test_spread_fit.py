@@ -1,7 +1,10 @@
 """A fit on a Dask data frame, held against the same fit on one machine."""
 
 import os
+import re
 import signal
+import subprocess
+import sys
 from functools import partial
 from itertools import pairwise
 
@@ -127,6 +130,34 @@ def test_the_split_does_not_depend_on_the_partitions(local, cuts, fractions, kin
     for k, expected in enumerate(Examples.of(*vars(partition(table)).values()).split(*asked)):
         rows = [split[k] + first for split, first in zip(found, parts.first_rows, strict=True)]
         np.testing.assert_array_equal(np.concatenate(rows), expected)
+
+
+def test_counters_copies_and_wild_cells_are_treated_as_in_memory(local):
+    table = pd.concat([TABLE[:300]] * 3).assign(Nr=range(900), street=[f"s{k % 150}" for k in range(900)])
+    table = table.reset_index(drop=True).assign(income=lambda rows: rows.income.mask(rows.Nr % 300 == 7, 1e12))
+    inputs, frame = ["Nr", "age", "income", "street"], spread(table)
+    expected = FitNet(**QUICK).fit(table[inputs], table["spend"])
+    assert not set(expected.split_.train % 300) & set(expected.split_.test % 300)
+    assert (expected.left_out_, expected.encoding_.used[-1].sparse) == ({"Nr": "row counter"}, True)
+    with local.as_current():
+        assert_same_run(FitNet(**QUICK).fit(frame[inputs], frame["spend"]), expected)
+        with pytest.raises(InputError, match="in row 801, far beyond"):
+            FitNet().fit(frame[inputs], frame["spend"].mask(frame["Nr"] == 800, 1e9))
+
+
+def test_a_local_dask_looks_up_no_route():
+    """The hook stops a connection before it is made. A new process, since Dask keeps what it has found."""
+    code = """
+import os, sys
+def refuse(event, arguments):
+    if event == "socket.connect" and not isinstance(arguments[1], str) and arguments[1][0] != "127.0.0.1":
+        os._exit(3)
+sys.addaudithook(refuse)
+from tansig.cluster.connection import connected
+with connected() as client:
+    print(client.scheduler.address, client.submit(abs, -2).result())
+"""
+    assert re.fullmatch(r"inproc://127.0.0.1/\S+ 2\n", subprocess.check_output([sys.executable, "-c", code], text=True))
 
 
 def test_the_objective_is_that_of_all_rows(local):
