@@ -80,7 +80,9 @@ def files(table, folder):
 @example(kinds=list(KINDS), labels="pairs", gaps=True, seed=0)
 @example(kinds=list(KINDS), labels="words", gaps=True, seed=0)
 @example(kinds=[kind for kind in KINDS if kind != "zoned time"], labels="words", gaps=False, seed=0)
-def test_every_route_learns_the_same_and_predicts_the_same(local, tmp_path_factory, kinds, labels, gaps, seed):
+def test_every_route_learns_the_same_and_predicts_the_same(
+    local, tmp_path_factory, kinds, labels, gaps, seed
+):
     rng, folder = np.random.default_rng(seed), tmp_path_factory.mktemp("routes")
     columns = [pd.Series(KINDS[kind](rng)) for kind in kinds]
     columns = [column.mask(rng.random(ROWS) < 0.05) if gaps else column for column in columns]
@@ -103,7 +105,9 @@ def test_every_route_learns_the_same_and_predicts_the_same(local, tmp_path_facto
         "Dask": model.predict(dd.from_pandas(new, npartitions=3)).compute(scheduler="sync"),
     }
     with local.as_current():
-        found["trained on Dask"] = fitted(*(dd.from_pandas(part, npartitions=3) for part in (X, y))).predict(new)
+        found["trained on Dask"] = fitted(*(dd.from_pandas(part, npartitions=3) for part in (X, y))).predict(
+            new
+        )
     for path in files(X, folder):
         found[f"trained on {path.name}"] = fitted(read_table(path), y).predict(new)
     for path in files(new, folder):

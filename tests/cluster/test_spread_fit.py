@@ -134,13 +134,15 @@ def test_the_split_does_not_depend_on_the_partitions(local, cuts, fractions, kin
 
 def test_counters_copies_and_wild_cells_are_treated_as_in_memory(local):
     table = pd.concat([TABLE[:300]] * 3).assign(Nr=range(900), street=[f"s{k % 150}" for k in range(900)])
-    table = table.reset_index(drop=True).assign(income=lambda rows: rows.income.mask(rows.Nr % 300 == 7, 1e12))
+    table = table.reset_index(drop=True).assign(
+        income=lambda rows: rows.income.mask(rows.Nr % 300 == 7, 1e12)
+    )
     inputs, frame = ["Nr", "age", "income", "street"], spread(table)
-    expected = FitNet(**QUICK).fit(table[inputs], table["spend"])
+    expected = FitNet(algorithm="trainlm", **QUICK).fit(table[inputs], table["spend"])
     assert not set(expected.split_.train % 300) & set(expected.split_.test % 300)
     assert (expected.left_out_, expected.encoding_.used[-1].sparse) == ({"Nr": "row counter"}, True)
     with local.as_current():
-        assert_same_run(FitNet(**QUICK).fit(frame[inputs], frame["spend"]), expected)
+        assert_same_run(FitNet(algorithm="trainlm", **QUICK).fit(frame[inputs], frame["spend"]), expected)
         with pytest.raises(InputError, match="in row 801, far beyond"):
             FitNet().fit(frame[inputs], frame["spend"].mask(frame["Nr"] == 800, 1e9))
 
@@ -157,7 +159,9 @@ from tansig.cluster.connection import connected
 with connected() as client:
     print(client.scheduler.address, client.submit(abs, -2).result())
 """
-    assert re.fullmatch(r"inproc://127.0.0.1/\S+ 2\n", subprocess.check_output([sys.executable, "-c", code], text=True))
+    assert re.fullmatch(
+        r"inproc://127.0.0.1/\S+ 2\n", subprocess.check_output([sys.executable, "-c", code], text=True)
+    )
 
 
 def test_the_objective_is_that_of_all_rows(local):

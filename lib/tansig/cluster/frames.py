@@ -5,6 +5,7 @@ from copy import copy
 from functools import partial
 from typing import Any
 
+import dask.array as da
 import dask.dataframe as dd
 import numpy as np
 import pandas as pd
@@ -13,12 +14,17 @@ from tansig.cluster.connection import connected
 from tansig.cluster.shards import Held, Shards
 from tansig.data.table import Table
 from tansig.errors import InputError
+from tansig.models.base import Model
 from tansig.models.partition import Partition
 from tansig.models.preparation import Examples
 from tansig.models.targets import TargetValues
 
+OnDask = dd.DataFrame | dd.Series | da.Array
 
-def fit_frame(model: Any, X: Any, y: Any, sample_weight: Any, groups: Any) -> None:
+
+def fit_frame(
+    model: Model, X: OnDask, y: OnDask, sample_weight: OnDask | None, groups: OnDask | None
+) -> None:
     """On the caller's Dask client or, without one, on a local Dask."""
     given = {"X": X, "y": y, "sample_weight": sample_weight, "groups": groups}
     frames = {name: _as_frame(name, value) for name, value in given.items() if value is not None}
@@ -38,7 +44,7 @@ def fit_frame(model: Any, X: Any, y: Any, sample_weight: Any, groups: Any) -> No
         model.fit_examples(Examples(Shards(client, client.compute(together.to_delayed()))))
 
 
-def predict_frame(model: Any, method: str, X: Any) -> Any:
+def predict_frame(model: Model, method: str, X: OnDask) -> dd.DataFrame | dd.Series:
     """Lazy, and partitioned as X: a series, or a frame with a column for each class or target."""
     model._check_fitted()
     frame, classes = _as_frame("X", X), getattr(model, "classes_", None)
@@ -46,7 +52,7 @@ def predict_frame(model: Any, method: str, X: Any) -> Any:
     positions = model.encoding_.positions(Table(empty))
     if model.encoding_.named and Table(empty.iloc[:, positions]).names and Table(empty).names:
         frame = frame.iloc[:, positions]  # so that Dask reads no other column
-    meta: Any
+    meta: pd.Series | pd.DataFrame
     if classes is not None and method == "predict":
         meta = pd.Series(classes[:1], name="prediction")[:0]
     elif classes is None and model.targets_.flat and len(model.targets_.names) == 1:
@@ -54,12 +60,14 @@ def predict_frame(model: Any, method: str, X: Any) -> Any:
     else:
         meta = pd.DataFrame(columns=model.targets_.names if classes is None else classes, dtype=float)
     light = copy(model)  # A later fit must not change a pending result, and records need not travel.
-    light.record_ = light.split_ = light.callback = None
+    light.__dict__.update(record_=None, split_=None, callback=None)
     meta.index = empty.index
     return frame.map_partitions(partial(_predicted, getattr(light, method), meta), meta=meta)
 
 
-def _predicted(predict: Callable[[Any], np.ndarray], meta: Any, part: pd.DataFrame) -> Any:
+def _predicted(
+    predict: Callable[[Any], np.ndarray], meta: pd.Series | pd.DataFrame, part: pd.DataFrame
+) -> pd.Series | pd.DataFrame:
     if not len(part):
         return meta
     if isinstance(meta, pd.Series):

@@ -1,6 +1,6 @@
 """`tansig train` on Dask. A sample of the rows settles what the columns mean, and no one holds them all."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
@@ -116,8 +116,8 @@ def _frame(path: Path, options: ReadOptions, formats: dict[str, Format], piece: 
 class _Roles:
     inputs: list[str]
     targets: list[str]
-    group: Any
-    weights: Any
+    group: Hashable | None
+    weights: Hashable | None
     classes: list[Any] | None  # those in the sample
 
     @classmethod
@@ -144,13 +144,13 @@ class _Roles:
         if is_numeric_dtype(target):
             return target.astype(float).astype("str")
         spelling = {plain(label): label for label in classes}
-        changes = {old: new for old in target.unique() if (new := spelling.get(plain(old), old)) != old}
+        changes = {old: spelling.get(plain(old), old) for old in set(target.unique()) - set(classes)}
         return target.astype("str").replace(changes) if changes else target
 
 
 def _picked(
     shares: np.ndarray, partition: Partition, split: Split, number: int
-) -> tuple[Any, Any, pd.Series]:
+) -> tuple[pd.DataFrame, pd.Series | pd.DataFrame, pd.Series]:
     """Some rows of each part: their inputs, their targets, and which part they are in."""
     each = [rows[some_rows(len(rows), share, number)] for rows, share in zip(split, shares, strict=True)]
     rows, y = np.concatenate(each), partition.y

@@ -77,7 +77,7 @@ def is_constant(moments: Moments) -> bool:
 
 def _stands_for_people(name: str, keys: set[str], n_rows: int) -> bool:
     """A model must not learn each person's target, since its file would give that away."""
-    if sum("@" in key and _EMAIL.search(key) is not None for key in keys) > len(keys) / 2:
+    if sum("@" in key and _EMAIL.search(key[:320]) is not None for key in keys) > len(keys) / 2:
         return True
     return len(keys) > max(_FEW_LEVELS, n_rows / 100) and _PERSON_NAME.fullmatch(name.strip()) is not None
 

@@ -10,7 +10,7 @@ import numpy as np
 from tansig.data.column_choice import choose_column
 from tansig.data.inputs import USED, Column
 from tansig.data.summaries import Summary, take_rows
-from tansig.data.table import Table
+from tansig.data.table import Table, TableLike
 from tansig.data.values import found_by_name, level_key
 from tansig.errors import InputError, check_choice
 
@@ -31,7 +31,7 @@ class Encoding:
     @classmethod
     def learn(
         cls,
-        table: Any,
+        table: TableLike,
         scaling: str = "standard",
         *,
         rows: np.ndarray | None = None,
@@ -139,11 +139,11 @@ class Encoding:
         )
         return replace(self, columns=tuple(columns))
 
-    def transform(self, table: Any) -> np.ndarray:
+    def transform(self, table: TableLike) -> np.ndarray:
         """The inputs of all rows, as one float array."""
         return np.ascontiguousarray(self.view(table)[:])
 
-    def view(self, table: Any) -> "EncodedRows":
+    def view(self, table: TableLike) -> "EncodedRows":
         """The inputs of all rows, encoded a slice at a time. `.take(rows)` narrows it."""
         table = Table.of(table)
         positions = self.positions(table)

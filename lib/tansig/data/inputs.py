@@ -2,11 +2,10 @@
 
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any
 
 import numpy as np
 
-from tansig.data.table import factorize, read_numbers, zones_of
+from tansig.data.table import Values, factorize, read_numbers, zones_of
 from tansig.data.values import key_digest, level_code, zone_mismatch
 from tansig.errors import InputError
 
@@ -90,7 +89,7 @@ class Column:
         """A category's code for a value, or None if it is unknown."""
         return level_code(value, self.codes, self.by_spelling, self.salt)
 
-    def read(self, values: Any) -> np.ndarray:
+    def read(self, values: Values) -> np.ndarray:
         """A raw column as one number or code for each row, which `write` takes in any slices."""
         if self.kind != "category":
             if self.zoned is not None and zones_of(values) - {self.zoned}:

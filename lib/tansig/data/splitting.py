@@ -6,12 +6,13 @@ a row's part does not depend on how the table is partitioned, and only the lots 
 
 from functools import partial
 from hashlib import blake2b
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from tansig.data.partitioned import InMemory, Partitioned
-from tansig.data.table import as_column, factorize
+from tansig.data.table import Values, as_column, factorize
 from tansig.data.values import level_key
 from tansig.errors import InputError
 
@@ -28,7 +29,9 @@ class Split(NamedTuple):
     test: np.ndarray
 
     @classmethod
-    def from_indices(cls, n_rows: int, train: Any, validation: Any = (), test: Any = ()) -> "Split":
+    def from_indices(
+        cls, n_rows: int, train: ArrayLike, validation: ArrayLike | None = (), test: ArrayLike | None = ()
+    ) -> "Split":
         """A split that the caller chose, as positions or masks. Rows in no part are not used."""
         parts = []
         for name, given in zip(cls._fields, (train, validation, test), strict=True):
@@ -53,8 +56,8 @@ def split_rows(
     test: float = 0.15,
     *,
     seed: int = 0,
-    strata: Any = None,
-    groups: Any = None,
+    strata: ArrayLike | None = None,
+    groups: ArrayLike | None = None,
     ordered: bool = False,
 ) -> Split:
     """Split at random in these fractions. Training always gets a row, so on tiny tables a part may be empty.
@@ -133,13 +136,13 @@ def draw_lots(identities: np.ndarray, seed: int) -> np.ndarray:
     return lots
 
 
-def group_identities(groups: Any, first_row: int = 0) -> np.ndarray:
+def group_identities(groups: Values, first_row: int = 0) -> np.ndarray:
     """The hash of each row's group. A row without a group is its own, and goes by its position."""
     hashes = level_hashes(groups)
     return np.where(hashes, hashes, np.arange(first_row, first_row + len(hashes), dtype=np.uint64))
 
 
-def level_hashes(values: Any) -> np.ndarray:
+def level_hashes(values: Values) -> np.ndarray:
     """A hash of each value as a category, or 0 for a gap."""
     codes, distinct = factorize(values)
     return np.array([_text_hash(key) if key else 0 for key in map(level_key, distinct)], np.uint64)[codes]
@@ -149,7 +152,7 @@ def _text_hash(text: str) -> int:
     return int.from_bytes(blake2b(text.encode(errors="replace"), digest_size=8).digest())
 
 
-def _per_row(name: str, values: Any, n_rows: int) -> Any:
+def _per_row(name: str, values: ArrayLike, n_rows: int) -> Values:
     values = as_column(values)
     if values.shape != (n_rows,):
         raise InputError(
@@ -158,7 +161,7 @@ def _per_row(name: str, values: Any, n_rows: int) -> Any:
     return values
 
 
-def _class_codes(strata: Any) -> np.ndarray:
+def _class_codes(strata: Values) -> np.ndarray:
     """Numbered in sorted order, so that labels and their codes give the same split."""
     numbered = isinstance(strata, np.ndarray) and strata.dtype.kind in "iu"
     if numbered and 0 <= strata.min() <= strata.max() < 2**16:

@@ -11,7 +11,7 @@ from typing import Any
 
 import numpy as np
 
-from tansig.data.table import Table, factorize, read_numbers, storage_kind, zones_of
+from tansig.data.table import Table, TableLike, Values, factorize, read_numbers, storage_kind, zones_of
 from tansig.data.values import level_key
 from tansig.errors import InputError
 
@@ -102,7 +102,9 @@ class Summary:
     named: bool
 
     @classmethod
-    def of(cls, data: Any, rows: np.ndarray | None = None, weights: np.ndarray | None = None) -> "Summary":
+    def of(
+        cls, data: TableLike, rows: np.ndarray | None = None, weights: np.ndarray | None = None
+    ) -> "Summary":
         """Of these rows (default: all). `weights`, one per row of the table, bear on means and spreads."""
         table = Table.of(data)
         if table.shape[1] > MAX_COLUMNS:
@@ -175,7 +177,7 @@ def take_rows(array: np.ndarray, rows: np.ndarray) -> np.ndarray:
     return array.take(rows, axis=0) if array.flags.c_contiguous else array[rows]
 
 
-def _count_levels(name: str, storage: str, values: Any, rows: np.ndarray) -> ColumnSummary:
+def _count_levels(name: str, storage: str, values: Values, rows: np.ndarray) -> ColumnSummary:
     codes, distinct = factorize(values)
     tally = np.roll(np.bincount(codes[rows].astype(np.intp) + 1, minlength=len(distinct)), -1)
     seen, sizes = list(compress(distinct, tally.tolist())), tally[tally > 0].tolist()

@@ -2,14 +2,14 @@
 
 import warnings
 from collections.abc import Iterator
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
 from tansig.data.encoding import EncodedRows, Encoding
 from tansig.data.inputs import Column
 from tansig.data.names import some_names
-from tansig.data.table import Table, factorize
+from tansig.data.table import Table, TableLike, factorize
 from tansig.errors import DataWarning
 
 _FEWEST_TO_BE_EMPTY = 20  # In fewer rows, a column may be all gaps by chance.
@@ -39,7 +39,7 @@ class Surprise(NamedTuple):
         )
 
 
-def find_surprises(encoding: Encoding, table: Any) -> list[Surprise]:
+def find_surprises(encoding: Encoding, table: TableLike) -> list[Surprise]:
     """What is new to a model with this encoding in a table, column by column.
 
     A value is far if it lies beyond the training range by more than that range's width. A category is

@@ -1,11 +1,12 @@
 """One view of arrays and data frames: named columns, each read as numbers, days or levels."""
 
 import sys
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from functools import cached_property
-from typing import Any
+from typing import TYPE_CHECKING, Any, TypeAlias
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from tansig.data.names import some_names
 from tansig.data.values import (
@@ -19,6 +20,15 @@ from tansig.data.values import (
     level_key,
 )
 from tansig.errors import InputError
+
+if TYPE_CHECKING:
+    from pandas import DataFrame
+    from pandas.api.extensions import ExtensionArray
+
+# One column. pandas holds the types that NumPy lacks.
+Values: TypeAlias = "np.ndarray | ExtensionArray"
+# Also a dict of columns, a dict that is one row, or a list of such dicts.
+TableLike: TypeAlias = "Table | DataFrame | ArrayLike | Mapping[str, object] | Sequence[Mapping[str, object]]"
 
 _SMALL_FRAME = 50_000  # cells; below this, one copy of a frame costs less than asking for each column
 _NUMBERS = ("floating", "integer", "mixed-integer-float", "boolean", "decimal", "empty")
@@ -57,7 +67,7 @@ class Table:
         self.shape: tuple[int, int] = data.shape
 
     @classmethod
-    def of(cls, data: Any) -> "Table":
+    def of(cls, data: TableLike) -> "Table":
         return data if isinstance(data, Table) else cls(data)
 
     @cached_property
@@ -73,8 +83,7 @@ class Table:
                 return None
         return array if array.dtype.kind in "fiub" else None
 
-    def column(self, position: int) -> Any:
-        """A NumPy or pandas array."""
+    def column(self, position: int) -> Values:
         if self.frame is None:
             return self.array[:, position]
         quick = self.frame.columns.is_unique and isinstance(label := self.labels[position], str)
@@ -91,8 +100,7 @@ class Table:
         return [places[0] for places in found]
 
 
-def as_column(values: Any) -> Any:
-    """A NumPy array, or a pandas array for the types that NumPy lacks."""
+def as_column(values: ArrayLike) -> Values:
     dtype = getattr(values, "dtype", None)
     if isinstance(dtype, np.dtype) or not hasattr(values, "factorize"):
         return np.asarray(values)
@@ -117,7 +125,7 @@ def _convert(data: Any) -> Any:
     return np.asarray(data, dtype=object) if rows and array.dtype.kind == "U" else array
 
 
-def storage_kind(values: Any) -> str:
+def storage_kind(values: Values) -> str:
     """How a column is held: "number", "date", "category" (a pandas categorical) or "text"."""
     dtype = values.dtype
     if dtype.kind == "c":
@@ -136,9 +144,9 @@ def storage_kind(values: Any) -> str:
     return "text"
 
 
-def factorize(values: Any) -> tuple[np.ndarray, list[Any]]:
+def factorize(values: Values) -> tuple[np.ndarray, list[Any]]:
     """Each row's place in a list of values. The list ends with None, where a gap's code of -1 points."""
-    if values.dtype.name == "category":
+    if not isinstance(values, np.ndarray) and values.dtype.name == "category":
         return values.codes, [*values.categories.tolist(), None]
     if len(values) <= 16:
         return np.arange(len(values)), [*values, None]
@@ -152,7 +160,7 @@ def factorize(values: Any) -> tuple[np.ndarray, list[Any]]:
     return codes, [*(distinct if scalars else distinct.tolist()), None]
 
 
-def read_numbers(values: Any, name: str, kind: str = "number", gaps: Collection[str] = ()) -> np.ndarray:
+def read_numbers(values: Values, name: str, kind: str = "number", gaps: Collection[str] = ()) -> np.ndarray:
     """A column as numbers, or as days since 1970 for the kind "date". Gaps, and the keys `gaps`, are NaN."""
     if storage_kind(values) == kind:
         stored = _stored_numbers(values)
@@ -171,7 +179,7 @@ def read_numbers(values: Any, name: str, kind: str = "number", gaps: Collection[
     return np.array(numbers, dtype=float)[codes]
 
 
-def zones_of(values: Any) -> set[bool]:
+def zones_of(values: Values) -> set[bool]:
     """For a column of dates or their text: True if some have a time zone, and False if some have none."""
     if values.dtype.kind != "M":
         keys = map(level_key, factorize(values)[1])
@@ -182,7 +190,7 @@ def zones_of(values: Any) -> set[bool]:
     return {moments.tz is not None} if moments.notna().any() else set()
 
 
-def _stored_numbers(values: Any) -> np.ndarray:
+def _stored_numbers(values: Values) -> np.ndarray:
     if isinstance(values, np.ndarray) and values.dtype.kind in "fiub":
         return values
     import pandas as pd

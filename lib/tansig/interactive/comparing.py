@@ -26,7 +26,7 @@ class Comparison:
     notes: list[str | Exception] = field(default_factory=list)
 
 
-def dataset_file(name: str, folder: Path) -> tuple[Path, str, Any]:
+def dataset_file(name: str, folder: Path) -> tuple[Path, str, str | None]:
     """A data set as a file like any other, with the names of its target and of its groups, if any."""
     data, path = load_dataset(name), folder / f"{name}.parquet"
     data.inputs.join([part for part in (data.groups, data.target) if part is not None]).to_parquet(path)

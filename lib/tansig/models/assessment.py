@@ -2,11 +2,12 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import Any
 
 import numpy as np
 import pandas as pd
+from numpy.typing import ArrayLike
 
+from tansig.data.splitting import Split
 from tansig.data.task import TASKS
 from tansig.errors import InputError, check_choice
 
@@ -32,7 +33,9 @@ class Outputs:
             )
 
     @classmethod
-    def of(cls, target: Any, outputs: Any, task: str, names: Sequence[Any] | None = None) -> "Outputs":
+    def of(
+        cls, target: ArrayLike, outputs: ArrayLike, task: str, names: Sequence[object] | None = None
+    ) -> "Outputs":
         """Pair outputs with labels or numbers. `names` are the outputs' classes, by default sorted."""
         if task == "classification":
             labels = pd.Index(np.ravel(target))
@@ -55,10 +58,9 @@ class Outputs:
     def take(self, rows: np.ndarray) -> "Outputs":
         return replace(self, targets=self.targets[rows], outputs=self.outputs[rows])
 
-    def by_split(self, split: Any) -> dict[str, "Outputs"]:
+    def by_split(self, split: Split) -> dict[str, "Outputs"]:
         """The train, validation and test rows, without the parts that are empty."""
-        parts = {name: getattr(split, name) for name in ("train", "validation", "test")}
-        return {name: self.take(rows) for name, rows in parts.items() if len(rows)}
+        return {name: self.take(rows) for name, rows in split._asdict().items() if len(rows)}
 
     @property
     def finite(self) -> bool:
@@ -136,5 +138,5 @@ def gains(scored: Outputs, steps: int = 10) -> pd.DataFrame:
     return pd.concat(tables, ignore_index=True).assign(lift=lambda table: table["gain"] / table["share"])
 
 
-def _mean(values: Any) -> float:
+def _mean(values: Sequence[float] | np.ndarray) -> float:
     return float(np.mean(values)) if len(values) else np.nan

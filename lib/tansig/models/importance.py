@@ -1,11 +1,11 @@
 """How much a model leans on each column of its table."""
 
 from collections.abc import Iterator
-from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from tansig.data.table import TableLike
 from tansig.models.assessment import Outputs
 from tansig.models.fitted import Fitted
 from tansig.network import Network
@@ -14,7 +14,7 @@ from tansig.threads import serial_blas
 
 def permutation_importance(
     model: Fitted,
-    X: Any,
+    X: TableLike,
     scored: Outputs,
     rows: np.ndarray | None = None,
     *,

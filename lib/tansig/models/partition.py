@@ -2,13 +2,13 @@
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from tansig.data.screening import Copies, cell_numbers
 from tansig.data.splitting import group_identities
-from tansig.data.table import Table, as_column
+from tansig.data.table import Table, Values, as_column
 from tansig.errors import TRANSPOSE, InputError
 from tansig.models.targets import Targets, TargetValues
 from tansig.network.objective import checked_weights
@@ -21,23 +21,30 @@ class Partition:
     table: Table
     y: TargetValues
     weights: np.ndarray | None
-    groups: Any  # a column of labels, or None
+    groups: "Values | None"
 
     @classmethod
-    def of(cls, table: Table, y: TargetValues, sample_weight: Any = None, groups: Any = None) -> "Partition":
+    def of(
+        cls,
+        table: Table,
+        y: TargetValues,
+        sample_weight: ArrayLike | None = None,
+        groups: ArrayLike | None = None,
+    ) -> "Partition":
         n_rows = table.shape[0]
         if len(y.values) != n_rows:
             hint = TRANSPOSE * (n_rows < table.shape[1])
             raise InputError(f"X has {n_rows:,} rows, but y has {len(y.values):,}.{hint}")
         if not table.shape[1]:
             raise InputError(f"X has 0 feature(s) (shape={table.shape}) while a minimum of 1 is required.")
-        if groups is not None and (groups := as_column(groups)).shape != (n_rows,):
+        labels = None if groups is None else as_column(groups)
+        if labels is not None and labels.shape != (n_rows,):
             raise InputError(
-                f"groups must have a value for each of {n_rows:,} rows, not shape {groups.shape}."
+                f"groups must have a value for each of {n_rows:,} rows, not shape {labels.shape}."
             )
         if np.isscalar(sample_weight) or getattr(sample_weight, "ndim", None) == 0:
             sample_weight = np.full(n_rows, sample_weight)
-        return cls(table, y, checked_weights("sample_weight", sample_weight, n_rows), groups)
+        return cls(table, y, checked_weights("sample_weight", sample_weight, n_rows), labels)
 
     @cached_property
     def unusable(self) -> np.ndarray | None:

@@ -4,12 +4,14 @@ A table in memory is a table of one partition, so the same code serves it and a 
 """
 
 from collections import Counter
+from collections.abc import Mapping
 from copy import copy
 from dataclasses import replace
 from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from tansig.data import screening
 from tansig.data.encoding import Encoding
@@ -76,7 +78,13 @@ class Examples:
         self._copies: screening.Copies | None = None
 
     @classmethod
-    def of(cls, table: Table, y: TargetValues, sample_weight: Any = None, groups: Any = None) -> "Examples":
+    def of(
+        cls,
+        table: Table,
+        y: TargetValues,
+        sample_weight: ArrayLike | None = None,
+        groups: ArrayLike | None = None,
+    ) -> "Examples":
         """Of a table in memory."""
         n_rows, n_columns = table.shape
         if y.values.shape == table.shape and n_columns > 4 * n_rows and table.names is None:
@@ -90,10 +98,6 @@ class Examples:
     def classes(self) -> Any:
         """An array of the labels in all partitions, or None for amounts."""
         return self._y.classes
-
-    @property
-    def answers(self) -> TargetValues:
-        return self._y
 
     @property
     def digest(self) -> int | None:
@@ -167,7 +171,7 @@ class Examples:
         split: Split | Partitioned,
         scaling: str,
         loss: str,
-        class_weight: Any = None,
+        class_weight: Mapping[Any, float] | str | None = None,
         known: tuple[Encoding, Targets] | None = None,
         output_transfer: str | None = None,
         *,

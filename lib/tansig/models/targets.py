@@ -141,7 +141,7 @@ def read_amounts(y: Any) -> TargetValues:
         return TargetValues(values, None, names, None, flat)
     if (infinite := np.isinf(values).any(axis=0)).any():
         raise InputError(f"The target {names[infinite.argmax()]!r} holds an infinity.")
-    return TargetValues(values, np.isnan(values).any(axis=1), names, None, flat)
+    return TargetValues(values, np.isnan(values).max(axis=1), names, None, flat)
 
 
 def read_labels(y: Any) -> TargetValues:

@@ -10,6 +10,7 @@ from matplotlib.axes import Axes
 from matplotlib.colors import LinearSegmentedColormap, LogNorm
 from matplotlib.figure import Figure
 
+from tansig.data.splitting import Split
 from tansig.errors import InputError
 from tansig.models.assessment import Outputs, correlation
 from tansig.plots import style
@@ -89,7 +90,14 @@ def error_histogram(splits: Mapping[str, Outputs], *, bins: int = 20, title: str
 
 
 @styled
-def fit(x: Any, scored: Outputs, split: Any = None, *, output: int = 0, title: str = "") -> Figure:
+def fit(
+    x: pd.Series | np.ndarray,
+    scored: Outputs,
+    split: Split | None = None,
+    *,
+    output: int = 0,
+    title: str = "",
+) -> Figure:
     """One output and its target against the only input `x`, above their difference."""
     x = pd.Series(x).reset_index(drop=True).infer_objects()
     if x.dtype.kind not in "biufM":

@@ -96,12 +96,12 @@ def _plot_fit(model: Model, X: Any, scored: Outputs, split: Split | None, option
 def _score(model: Model, X: Any, y: Any) -> tuple[Outputs, np.ndarray]:
     """Outputs for every row, and the positions of the rows that have a target."""
     classifying = model.targets_.classes is not None
-    answers = model.targets_.align((read_labels if classifying else read_amounts)(y))
+    given = model.targets_.align((read_labels if classifying else read_amounts)(y))
     names = _output_names(model)
-    targets = np.eye(len(names))[answers.values] if classifying else answers.values
+    targets = np.eye(len(names))[given.values] if classifying else given.values
     task = "classification" if classifying else "regression"
     scored = Outputs(targets, model.estimates(model.outputs(X)), names, task)
-    return scored, np.arange(len(scored)) if answers.missing is None else np.flatnonzero(~answers.missing)
+    return scored, np.arange(len(scored)) if given.missing is None else np.flatnonzero(~given.missing)
 
 
 def _output_names(model: Model) -> list[str]:

@@ -59,8 +59,8 @@ def amount_axis(axis: Axis, most: int = 6) -> None:
         return number(round(value, decimals) + 0.0, 12, range(-4, 7))
 
     longest = max(len(label(tick)) for tick in MaxNLocator(most, steps=[1, 2, 5, 10]).tick_values(low, high))
-    crowded = axis.axis_name == "x" and longest > 6  # type: ignore[attr-defined]
-    axis.set_major_locator(MaxNLocator(most // 2 if crowded else most, steps=[1, 2, 5, 10]))
+    long_labels = axis.axis_name == "x" and longest > 6  # type: ignore[attr-defined]
+    axis.set_major_locator(MaxNLocator(most // 2 if long_labels else most, steps=[1, 2, 5, 10]))
     axis.set_major_formatter(label)
 
 
