@@ -5,7 +5,7 @@ channels:
   - nodefaults
 dependencies:
   - python>=3.11,<3.14
-  - charset-normalizer>=3.3
+  - cloudpickle>=3
   - dask-core>=2025.1
   - distributed>=2025.1
   - filelock>=3.12
@@ -27,7 +27,7 @@ dependencies:
   - numba>=0.61
   - numpy>=2
   - odfpy
-  - openpyxl
+  - openpyxl>=3.1
   - packaging
   - pandas>=3
   - papermill>=2.6
@@ -50,10 +50,13 @@ dependencies:
   - typer>=0.16
   - typst-py>=0.14
   - xlsxwriter>=3.2
+  - xopen>=2
   - pip
   - pip:
-      # conda-forge has no recent Python build of these three.
+      # conda-forge has no recent Python build of these.
+      - chardet>=7.8
       - clevercsv>=0.8
+      - mat-io>=1
       - python-calamine>=0.12
       - playwright
       - -e .

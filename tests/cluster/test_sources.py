@@ -40,7 +40,7 @@ def folder(tmp_path, monkeypatch):
 def small_is_large(monkeypatch):
     def shrink():
         monkeypatch.setattr(partitions, "LARGE_CELLS", 100)
-        monkeypatch.setattr(partitions, "PIECE_CELLS", 700)
+        monkeypatch.setattr(partitions, "PARTITION_CELLS", 700)
 
     return shrink
 
@@ -82,16 +82,16 @@ def test_pieces_hold_each_row_once_and_in_order(tmp_path_factory, sizes, group, 
     for number, rows in enumerate(np.split(np.arange(sum(sizes)), np.cumsum(sizes)[:-1])):
         parquet.write_table(pa.table({"row": rows}), folder / f"{number}.parquet", row_group_size=group)
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(partitions, "PIECE_CELLS", most)
-        whole = partitions.Pieces.of(folder)
+        patch.setattr(partitions, "PARTITION_CELLS", most)
+        whole = partitions.ParquetTable.of(folder)
     assert whole.read()["row"].to_pylist() == list(range(sum(sizes)))
-    assert all(len(piece.read()) == piece.n_rows <= most for piece in whole.pieces)
+    assert all(len(piece.read()) == piece.n_rows <= most for piece in whole.partitions)
 
 
 def test_a_cluster_gets_fewer_and_larger_pieces_of_a_huge_table(monkeypatch):
-    monkeypatch.setattr(partitions, "PIECE_CELLS", 7 * 40)
-    monkeypatch.setattr(partitions, "_CLUSTER_PIECES", 2)
-    assert [len(partitions.Pieces.of(Path("parts"), spread).pieces) for spread in (False, True)] == [12, 3]
+    monkeypatch.setattr(partitions, "PARTITION_CELLS", 7 * 40)
+    monkeypatch.setattr(partitions, "_CLUSTER_PARTITIONS", 2)
+    assert [len(partitions.ParquetTable.of(Path("parts"), spread).partitions) for spread in (False, True)] == [12, 3]
 
 
 @pytest.mark.parametrize(
@@ -247,7 +247,7 @@ def test_a_large_table_is_scored_and_inspected_in_pieces(tansig, small_is_large,
     for out in ("partitions.csv", "partitions.parquet"):
         said = tansig("predict", "m.json", "new.parquet", "--out", out)
         assert "Rows scored: 400" in said
-        assert said.count("Oslo") == said.count("In rows 101 to 200") == 1
+        assert said.count("Oslo") == said.count("in 2 of its rows: 150, 300.") == 1
         pd.testing.assert_frame_equal(read_table(out), read_table("whole.csv"))
     tansig("predict", "m.json", "new.parquet", "--out", "sheet.xlsx")
     pd.testing.assert_frame_equal(read_table("sheet.xlsx"), read_table("whole.csv"))

@@ -1,6 +1,6 @@
 """What a column's values mean, and what is refused as ambiguous."""
 
-from datetime import datetime
+from datetime import UTC, datetime
 
 import numpy as np
 import pandas as pd
@@ -46,13 +46,19 @@ def read(tmp_path_factory):
         (["Oslo", " OSLO", "Oslo ", "Lie\u0300ge"], ["Oslo", "Oslo", "Oslo", "Liège"]),
         (["Market 2020", "Decline 2021"], ["Market 2020", "Decline 2021"]),
         (["+4412345678", "+4499999999"], ["+4412345678", "+4499999999"]),
+        (["3 days 12:00:00", "-1 days +18:00:00", "1 day, 6:00:00"], [3.5, -0.25, 1.25]),
+        (["1935-", "1940-"], ["1935-", "1940-"]),
+        (["011", "11", "11", "A"], ["011", "11", "11", "A"]),
         (["TRUE", "false"], ["True", "False"]),
         (["01.02.2024"], [datetime(2024, 2, 1)]),
         (
             ["1/31/2024 12:05 AM", "2/1/2024 3:00:30 PM"],
             [datetime(2024, 1, 31, 0, 5), datetime(2024, 2, 1, 15, 0, 30)],
         ),
-        (["2024-03-01T01:00+02:00", "2024-03-01"], [datetime(2024, 2, 29, 23), datetime(2024, 3, 1)]),
+        (
+            ["2024-03-01T01:00+02:00", "2024-03-01"],
+            [datetime(2024, 2, 29, 23, tzinfo=UTC), datetime(2024, 3, 1, tzinfo=UTC)],
+        ),
         (["31/12/55", "31/12/24"], [datetime(1955, 12, 31), datetime(2024, 12, 31)]),
         (["2024-03", "n/a"], [datetime(2024, 3, 1), None]),
     ],
@@ -187,3 +193,27 @@ def test_any_dates_are_read_rightly_or_refused(read, moments, day, clock):
         assert "dates=" in str(error)
     else:
         assert found == [moment.replace(microsecond=0) for moment in moments]
+
+
+def test_zero_padded_amounts_are_numbers_on_request(read):
+    assert read(["0042", "1300", "NA"], number="x") == [42, 1300, None]
+
+
+@pytest.mark.parametrize("padding", ["10000000000", "-3.4e+38", "9.969209968386869e+36"])
+def test_one_absurd_value_is_refused(read, padding):
+    with pytest.raises(InputError, match="far outside") as raised:
+        read([padding, *AGES], decimal=".")
+    gap, real = raised.value.remedies
+    assert read([padding, *AGES], decimal=".", missing=gap.value)[0] is None
+    assert read([padding, *AGES], decimal=".", not_missing=real.value)[0] == float(padding)
+
+
+def test_a_few_commas_among_whole_numbers_may_be_lists(read):
+    with pytest.raises(InputError, match="'4,6', which may be a list"):
+        read(["4,6", *AGES], sep=",")
+    assert read(["4,6", *AGES], sep=",", number="x")[0] == read(["4,6", *AGES])[0] == 4.6
+
+
+def test_spellings_that_are_each_common_stay_apart(read):
+    assert set(read(["AA", "Aa", "aa"] * 10)) == {"AA", "Aa", "aa"}
+    assert read(["1.1", "1.10"], text="x") == ["1.1", "1.10"]

@@ -16,33 +16,10 @@ from scipy.io import loadmat
 
 from customers import customers
 from tansig import load, read_table
-from tansig.cli import main
 from tansig.errors import InputError, Remedy
 
 TABLE = customers(200)
 GERMAN = {"sep": ";", "decimal": ",", "date_format": "%d/%m/%Y", "encoding": "cp1252"}
-
-
-@pytest.fixture
-def tansig(tmp_path, monkeypatch, capsys):
-    """Runs a command in a folder that holds t.csv. Gives its output or, with `fails`, its error."""
-    monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr("warnings.formatwarning", None)  # So that it is put back afterwards.
-    TABLE.to_csv("t.csv", index=False)
-
-    def run(line, *more, fails=False):
-        monkeypatch.setattr(sys, "argv", ["tansig", *line.split(), *map(str, more)])
-        with pytest.raises(SystemExit) as ended:
-            main()
-        printed = capsys.readouterr()
-        if fails:
-            assert ended.value.code.startswith("Error: ")
-            assert "\n" not in ended.value.code
-            return ended.value.code
-        assert ended.value.code == 0
-        return printed.out if "--json" in line else printed.out + printed.err
-
-    return run
 
 
 def train(tansig, file="t.csv", options=""):
@@ -84,14 +61,14 @@ def test_the_sheet_with_the_needed_columns_is_found_behind_a_cover(tansig):
     assert train(tansig, "t.xlsx")["test"] == expected["test"]
     np.testing.assert_array_equal(scores(tansig, "t.xlsx"), scores(tansig, "t.csv"))
     assert train(tansig, "t.xlsx", "--memory 100MB")["inputs"] == expected["inputs"]
-    assert "Valid: column, meaning" in tansig("train t.xlsx --target gone", fails=True)
+    assert "Valid: id, age" in tansig("train t.xlsx --target gone", fails=True)
 
 
 @pytest.mark.parametrize("padding", ["", ",,,,,,"])
 def test_a_skipped_footnote_is_reported(tansig, padding):
     Path("f.csv").write_bytes(Path("t.csv").read_bytes() + f"Source: sales{padding}\n".encode())
     said = tansig("inspect f.csv")
-    assert "200 rows" in said and "Lines skipped below the table: 1." in said
+    assert "200 rows" in said and "Remarks skipped: 1, such as 'Source: sales'." in said
 
 
 def test_an_error_is_one_line_and_a_failing_exit(tmp_path):
@@ -192,9 +169,9 @@ def test_a_single_row_is_read_as_the_training_file_was(tansig):
     ("change", "style", "cause"),
     [
         ({"age": -999}, {}, "--missing -999"),
-        ({"age": "forty"}, {}, "held numbers.*'forty'"),
+        ({"age": "forty"}, {}, "should hold numbers.*'forty'"),
         ({"age": np.inf}, {}, "infinite"),
-        ({"joined": 44416}, {}, "held dates.*'44416'"),
+        ({"joined": 44416}, {}, "should hold dates.*'44416'"),
         ({"joined": "01/02/2021"}, {}, "--dates dmy"),
         ({"share": "12%"}, {}, "percent signs"),
         ({"share": "1", "balance": "1.234"}, {"sep": ";"}, "--decimal"),

@@ -1,5 +1,7 @@
 """One table, saved in many ways, reads the same."""
 
+from pathlib import Path
+
 import numpy as np
 import pandas as pd
 import pyarrow as pa
@@ -66,7 +68,7 @@ TEXTS = {
             "%Y/%m/%d",
             "%d-%b-%y",
             "%B %d, %Y",
-            "%Y-%m-%dT%H:%MZ",
+            "%Y-%m-%dT%H:%M",
         )
     },
 }
@@ -82,6 +84,22 @@ def test_text_as_people_save_it(tmp_path, name):
 def test_encodings(tmp_path, encoding):
     (tmp_path / "t.csv").write_bytes(CSV.encode(encoding))
     assert_frame_equal(read_table(tmp_path / "t.csv"), TABLE)
+
+
+@pytest.mark.parametrize(
+    ("cities", "encoding"),
+    [
+        ("İstanbul İzmir Şanlıurfa Muğla Çanakkale", "cp1254"),  # noqa: RUF001
+        ("Łódź Kraków Gdańsk Wrocław Poznań", "cp1250"),
+        ("München Köln Düsseldorf Gießen Berlin", "cp1252"),
+        ("Москва Казань Новгород Челябинск", "cp1251"),
+        ("東京 おおさか 名古屋 札幌", "cp932"),
+    ],
+)
+def test_code_pages(tmp_path, cities, encoding):
+    table = TABLE.assign(city=np.resize(cities.split(), len(TABLE)))
+    table.to_csv(tmp_path / "t.csv", index=False, encoding=encoding)
+    assert_frame_equal(read_table(tmp_path / "t.csv"), table)
 
 
 @pytest.mark.parametrize(
@@ -197,7 +215,7 @@ def test_data_is_not_mistaken_for_decoration(tmp_path, text, columns, rows):
         (HEADER, "no rows"),
         ("a\n1,5\n2,5\n", "too few names"),
         (CSV[:-20], "cut short"),
-        (f"{CSV}Order: 12\n{BODY}", "1 fields"),
+        (f"{CSV}12\n{BODY}", "1 fields"),
         (CSV + "1,2,3,4,Oslo, Norway,2020-01-01,no\n", "8 fields where 7"),
         (CSV.replace(",yes", ',"yes', 1), "never closed"),
     ],

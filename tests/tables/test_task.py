@@ -64,3 +64,40 @@ def test_leaks_are_found_and_honest_columns_are_not():
 def test_refusals(arguments, cause):
     with pytest.raises(InputError, match=cause):
         define_problem(TABLE.assign(one="a", none=np.nan), **arguments)
+
+
+@pytest.mark.parametrize("mean", [0.15, 0.5, 1, 2])
+@pytest.mark.parametrize("rows", [400, 50_000])
+def test_counts_are_amounts(mean, rows):
+    assert infer_task(pd.Series(np.random.default_rng(0).poisson(mean, rows))) == "regression"
+
+
+@pytest.mark.parametrize(
+    "rows",
+    [
+        {0: 50, 1: 50, 2: 50},
+        {0: 59, 1: 71, 2: 48},
+        {0: 200, 1: 10, 2: 60},
+        {1: 300, 2: 60, 3: 9},
+        {0: 99, 1: 1},
+    ],
+)
+def test_numbered_classes_are_not_counts(rows):
+    problem = define_problem(pd.DataFrame({"y": np.repeat(list(rows), list(rows.values())), "x": 1}), "y")
+    assert problem.task == "classification"
+    assert any("task='regression'" in note for note in problem.notes()) == (len(rows) > 2)
+
+
+@pytest.mark.parametrize("gap", ["NA", "n/a", "?", "null"])
+def test_a_gap_word_is_no_class_unless_the_column_is_named_as_text(gap):
+    table = TABLE.assign(bought=TABLE["bought"].mask(TABLE.index < 30, gap))
+    with pytest.raises(InputError, match=r"missing=\{'bought'.*text='bought'"):
+        define_problem(table, "bought")
+    assert define_problem(table.astype({"bought": "category"}), "bought").target.nunique() == 3
+
+
+def test_a_wild_target_is_refused_with_its_row_in_the_table():
+    table = TABLE.assign(share=[np.nan, 0.5, 7e6, *TABLE["share"][3:]])
+    with pytest.raises(InputError, match="row 3"):
+        define_problem(table, "share")
+    assert define_problem(table, "share", keep_extremes=True).target.max() == 7e6

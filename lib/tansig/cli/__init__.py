@@ -13,10 +13,11 @@ import typer
 
 import tansig
 from tansig.cli.notebooks import notebooks
-from tansig.cli.printing import PasswordHider, offer, spelt, without_passwords
+from tansig.cli.printing import PasswordHider, offer, spelt
 from tansig.cli.study import study
 from tansig.cli.tables import export, inspect, predict, train
 from tansig.errors import InputError
+from tansig.io.database import without_passwords
 
 app = typer.Typer(
     help="Compare training algorithms for small neural networks, and train one on your own table.",

@@ -1,12 +1,12 @@
 """What the commands print. Results go to standard output, and remarks to standard error."""
 
-import re
 import shlex
 import sys
 from collections.abc import Iterable, Mapping, Sequence
-from typing import Any
+from typing import Any, TextIO
 
 from tansig.errors import worded
+from tansig.io.database import without_passwords
 
 _SHOWN = 10
 # Options that Python and the commands name differently.
@@ -20,13 +20,12 @@ _FLAGS = {
     "validation_fraction": "--validation",
 }
 _offered: list[str] = []
-_PASSWORD = re.compile(r"(\w\w:[/\\]+[^\s/:]*:).*(?=@)|([?&](?:password|pwd|odbc_connect)=)[^\s&]+", re.I)
 
 
 class PasswordHider:
     """A text stream that hides passwords. Usage errors quote arguments, such as a misplaced address."""
 
-    def __init__(self, stream: Any) -> None:
+    def __init__(self, stream: TextIO) -> None:
         self._stream = stream
 
     def write(self, text: str) -> int:
@@ -34,10 +33,6 @@ class PasswordHider:
 
     def __getattr__(self, name: str) -> Any:
         return getattr(self._stream, name)
-
-
-def without_passwords(text: str) -> str:
-    return _PASSWORD.sub(r"\1\2***", text)
 
 
 def offer(flags: Iterable[str]) -> None:

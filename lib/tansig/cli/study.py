@@ -1,20 +1,23 @@
 """`tansig study`."""
 
 from pathlib import Path
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Option
 
-from tansig.cli.options import Data, Drop, Group, Scheduler, Targets, Task, one, reads_a_table, split_list
+from tansig.cli.options import KeepExtremes, Data, Drop, Group, Scheduler, Targets, Task, one, reads_a_table, split_list
 from tansig.cli.printing import tell
 from tansig.errors import InputError
+
+if TYPE_CHECKING:
+    from tansig.io.cells import ReadOptions
 
 _ALGORITHMS = "Algorithms to compare: names, FILE.py:FUNCTION or MODULE:FUNCTION. NAME=... renames one."
 
 
 @reads_a_table
 def study(
-    reading: Any,
+    reading: "ReadOptions",
     datasets: Annotated[str | None, one("A,B", "Data sets of the catalogue.")] = None,
     algorithms: Annotated[str | None, one("A,B", _ALGORITHMS)] = None,
     seeds: Annotated[int | None, one("N", "Paired runs of each algorithm.")] = None,
@@ -35,6 +38,7 @@ def study(
     task: Task = None,
     drop: Drop = None,
     group: Group = None,
+    keep_extremes: KeepExtremes = False,
 ) -> None:
     """Compare training algorithms, and write figures and a report."""
     protocol = {"hidden": hidden, "epochs": epochs, "min_grad": min_grad}
@@ -46,7 +50,7 @@ def study(
         from tansig.io.reading import open_table
 
         table = open_table(data, reading, drop=drop or (), needed=target or ())
-        problem = define_problem(table.frame(), target or (), task, group=group)
+        problem = define_problem(table.frame(), target or (), task, group=group, keep_extremes=keep_extremes)
         tell([*table.cells.notes, *problem.notes()])
         given |= {
             "problem": problem,
@@ -54,7 +58,7 @@ def study(
             "source": data,
             "metadata": table.metadata(problem.inputs, problem.target_names),
         }
-    elif target or task or drop or group or reading != type(reading)():
+    elif target or task or drop or group or keep_extremes or reading != type(reading)():
         raise InputError("Options about columns and reading need a table: add --data FILE.")
 
     from tansig.study.runner import run_study

@@ -4,23 +4,39 @@ import json
 from contextlib import ExitStack
 from functools import partial
 from pathlib import Path
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Option
 
-from tansig.cli.options import Drop, File, Group, Scheduler, Targets, Task, one, reads_a_table, split_list
-from tansig.cli.printing import print_table, print_training, spelt, tell
+from tansig.cli.options import (
+    Drop,
+    File,
+    Force,
+    Group,
+    KeepExtremes,
+    Scheduler,
+    Targets,
+    Task,
+    one,
+    reads_a_table,
+    split_list,
+)
+from tansig.cli.outputs import check_out, is_model, is_scored_table, is_scorer
+from tansig.cli.printing import as_flag, print_table, print_training, spelt, tell
 from tansig.errors import InputError
+
+if TYPE_CHECKING:
+    from tansig.io.cells import ReadOptions
 
 
 @reads_a_table
-def inspect(reading: Any, file: File) -> None:
+def inspect(reading: "ReadOptions", file: File) -> None:
     """Show how a table is read, column by column."""
     from tansig.io.describing import HEADINGS, describe
-    from tansig.io.partitions import large_pieces
+    from tansig.io.partitions import large_table
     from tansig.io.reading import open_table
 
-    large = large_pieces(file)
+    large = large_table(file, reading)
     table = open_table(file, reading, rows=large.sample() if large else None)
     sampled = f". What follows is of {len(table.cells):,} rows, drawn at random." if large else ""
     n_rows = large.n_rows if large else len(table.cells)
@@ -35,7 +51,7 @@ def inspect(reading: Any, file: File) -> None:
 
 @reads_a_table
 def train(
-    reading: Any,
+    reading: "ReadOptions",
     file: File,
     target: Targets = None,
     out: Annotated[Path | None, one("FILE", "Where to save the model, such as model.json.")] = None,
@@ -44,6 +60,7 @@ def train(
     group: Group = None,
     weights: Annotated[str | None, one("COL", "Column with each row's weight.")] = None,
     balance: Annotated[bool, Option("--balance", help="Weight classes so that each counts equally.")] = False,
+    keep_extremes: KeepExtremes = False,
     algorithm: Annotated[str | None, one("NAME", "Training algorithm, such as trainlm or trainscg.")] = None,
     hidden: Annotated[str | None, one("N[,N]", "Units in each hidden layer.")] = None,
     epochs: Annotated[int | None, one("N", "Most epochs to train for.")] = None,
@@ -55,32 +72,48 @@ def train(
         str | None, one("SIZE", "Hold this much of a Parquet table, such as 4GB; the rest waits on disk.")
     ] = None,
     as_json: Annotated[bool, Option("--json", help="Print the results as one JSON object.")] = False,
+    force: Force = False,
 ) -> None:
     """Train a network on a table, test it, and save it."""
     from tansig.data.task import define_problem
     from tansig.io.reading import open_table
-    from tansig.io.writing import check_not_input
 
     if out is not None:
-        check_not_input(out, [file])
-        _check_suffix(out, ".json", "A model file")
+        from tansig.models.formats.model_file import check_model_path
+
+        check_out(out, [file, reading.targets_from], is_model, force)
+        check_model_path(out)
     sizes = split_list(hidden) or []
     if not all(size.isdecimal() for size in sizes):
         raise InputError(f"--hidden takes whole numbers, such as 15 or 20,10, not {hidden!r}.")
     with ExitStack() as stack:
-        if scheduler is not None or memory is not None or _too_large(file):
+        if scheduler is not None or memory is not None or _too_large(file, reading):
             from tansig.cluster.connection import connected
             from tansig.cluster.tables import SpreadTable
 
             client = stack.enter_context(connected(scheduler, memory))
             spread = SpreadTable.open(client, file, reading, drop or (), target or ())
-            table, fit = spread.reading, spread.fit
+            table = spread.reading
         else:
             table = open_table(file, reading, drop=drop or (), needed=target or ())
-            fit = partial(_fit_whole, table)
-        trained = fit(
-            define_problem(table.frame(), target or (), task, group=group, weights=weights),
+            spread = None
+        frame = table.frame()
+        problem = define_problem(
+            frame,
+            target or (),
+            task,
+            group=group,
+            weights=weights,
+            keep_extremes=keep_extremes or bool(spread),
+        )
+        from tansig.interactive.window import SPELLING
+        from tansig.models.from_table import fit_table  # Only now, so that a bad table is refused at once.
+
+        stack.callback(SPELLING.reset, SPELLING.set(as_flag))
+        trained = (spread.fit if spread else partial(fit_table, table))(
+            problem,
             balance,
+            keep_extremes=keep_extremes,
             algorithm=algorithm,
             hidden=tuple(map(int, sizes)) or None,
             epochs=epochs,
@@ -107,72 +140,51 @@ def train(
     tell(notes)
 
 
-def _too_large(file: Path) -> bool:
+def _too_large(file: Path, reading: "ReadOptions") -> bool:
     """Without Dask, a large table is still read whole if it looks as if it would fit."""
     from psutil import virtual_memory
 
     from tansig.extras import has_extra
-    from tansig.io.partitions import WHOLE_BYTES_PER_CELL, large_pieces
+    from tansig.io.partitions import WHOLE_BYTES_PER_CELL, large_table
 
-    large = large_pieces(file)
+    large = large_table(file, reading)
     return large is not None and (
         has_extra("dask") or large.n_cells * WHOLE_BYTES_PER_CELL > virtual_memory().available
     )
 
 
-def _fit_whole(*arguments: Any, **settings: Any) -> Any:
-    from tansig.models.from_table import fit_table  # Only now, so that a bad table is refused at once.
-
-    return fit_table(*arguments, **settings)
-
-
 @reads_a_table
 def predict(
-    reading: Any,
+    reading: "ReadOptions",
     model: Annotated[Path, Argument(metavar="MODEL", help="A model file, or a .mat file with a network.")],
     file: File,
     out: Annotated[Path, one("FILE", "The scored table: .csv, .tsv, .xlsx or .parquet.")],
     net: Annotated[str | None, one("NAME", "Which network, if the .mat file has several.")] = None,
     inputs: Annotated[list[str] | None, one("A,B", "A MATLAB network's input columns, in order.")] = None,
     drop: Annotated[list[str] | None, one("COL", "A column that is no input of the MATLAB network.")] = None,
+    force: Force = False,
 ) -> None:
     """Add a model's predictions to a table."""
-    from tansig.io.partitions import large_pieces
-    from tansig.io.writing import SEPARATORS, check_not_input, check_suffix, write_table
-    from tansig.models.predict_file import scorer
-    from tansig.models.predict_partitions import score_pieces
+    from tansig.io.writing import check_suffix
+    from tansig.models.predict_file import FileScorer, open_model
 
-    check_not_input(out, [model, file])
-    typed = check_suffix(out) not in SEPARATORS
-    score = scorer(model, file, reading, net=net, inputs=inputs or (), drop=drop or ())
-    if large := large_pieces(file):
-        notes, n_rows = score_pieces(score, large, out), large.n_rows
-    else:
-        scored = score(None)
-        write_table(scored.table(typed), out)
-        notes, n_rows = scored.notes, len(scored.reading.cells)
-    tell(notes)
-    print(f"Rows scored: {n_rows:,}. Saved {out}")
+    check_out(out, [model, file], is_scored_table, force)
+    check_suffix(out)
+    scorer = FileScorer(open_model(model, net), file, reading, inputs or (), drop or ())
+    scorer.write(out)
+    tell(scorer.notes())
+    print(f"Rows scored: {scorer.n_scored:,}. Saved {out}")
 
 
 def export(
     model: Annotated[Path, Argument(metavar="MODEL", help="A model file.")],
     out: Annotated[Path, one("FILE", "The Python file to write, such as scorer.py.")],
+    force: Force = False,
 ) -> None:
     """Write a model as a Python function that needs only NumPy."""
-    from tansig.io.writing import check_not_input
     from tansig.models.formats.export import export as export_model
     from tansig.models.formats.model_file import load_fitted
 
-    check_not_input(out, [model])
-    _check_suffix(out, ".py", "An exported model")
+    check_out(out, [model], is_scorer, force)
     export_model(load_fitted(model), out)
     print(f"Saved {out}")
-
-
-def _check_suffix(out: Path, suffix: str, what: str) -> None:
-    """So that a slip such as --out customers.csv cannot destroy a table."""
-    if out.suffix.lower() != suffix and out.exists():
-        raise InputError(
-            f"{what} would overwrite {out}, which does not end in {suffix}. Choose another --out."
-        )

@@ -26,6 +26,17 @@ def find_column(name: str, columns: Iterable[str], kind: str = "column") -> str:
     return column
 
 
+def mentions(columns: Iterable[str], names: Sequence[str]) -> int:
+    """How many of the typed names are among the columns."""
+    parts = {part for name in names for part in (name, *name.split(","))}
+    return len(match_columns(parts, columns)) if parts else 0
+
+
+def numbered(stem: str, count: int) -> list[str]:
+    """Names for the columns of a matrix: x alone, or x1, x2 and so on."""
+    return [stem] if count == 1 else [f"{stem}{'_' * stem[-1].isdigit()}{k + 1}" for k in range(count)]
+
+
 def find_columns(names: str | Sequence[str], columns: Iterable[str], kind: str = "column") -> list[str]:
     """Each name is one column or, if no column is called that, several with commas between."""
     columns = list(columns)

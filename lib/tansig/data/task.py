@@ -7,8 +7,10 @@ import numpy as np
 import pandas as pd
 from pandas.api.types import is_bool_dtype, is_datetime64_any_dtype, is_numeric_dtype
 
+from tansig.data.extremes import check_extremes
 from tansig.data.leaks import find_leaks
 from tansig.data.names import find_column, find_columns
+from tansig.data.values import GAP_WORDS, plain
 from tansig.errors import InputError, Message, Remedy, check_choice
 
 TASKS = ("classification", "regression")
@@ -26,6 +28,7 @@ class Problem:
     weights: pd.Series | None = None
     unlabelled: int = 0
     leaks: dict[str, str] = field(default_factory=dict)
+    task_in_doubt: bool = False  # The target is a few whole numbers, and nobody named the task.
 
     @property
     def target_names(self) -> list[str]:
@@ -34,6 +37,10 @@ class Problem:
     def notes(self) -> list[str]:
         """What the table's owner should know before trusting a score."""
         notes = [f"Rows left out for want of a target: {self.unlabelled:,}."] if self.unlabelled else []
+        if self.task_in_doubt:
+            kinds = ["classes", "amounts"][:: 1 if self.task == TASKS[0] else -1]
+            other = Remedy(f"If they are {kinds[1]}, add {{}}.", "task", TASKS[self.task == TASKS[0]])
+            notes.append(Message(f"The target's whole numbers were taken as {kinds[0]}.", other))
         return notes + [
             Message(
                 f"Column {name!r} may give the target away: {reason}.",
@@ -50,8 +57,12 @@ def define_problem(
     drop: Sequence[str] = (),
     group: str | None = None,
     weights: str | None = None,
+    keep_extremes: bool = False,
 ) -> Problem:
-    """Give the columns their roles. All that have no other role are inputs."""
+    """Give the columns their roles. All that have no other role are inputs.
+
+    A target far beyond all others is refused, with its row, unless `keep_extremes`.
+    """
     targets = find_columns(target, table.columns)
     if not targets:
         raise InputError("There is no column to predict.", Remedy("Name it with {}.", "target"))
@@ -69,11 +80,16 @@ def define_problem(
     if inputs.columns.empty:
         raise InputError("No column is left to predict from.")
 
-    task = task or ("regression" if len(targets) > 1 else infer_task(rows[targets[0]]))
+    guessed = task is None and len(targets) == 1
+    task = task or (infer_task(rows[targets[0]]) if guessed else "regression")
     check_choice("task", task, TASKS)
     if task == "classification" and len(targets) > 1:
         raise InputError("Classification takes one target; only regression takes several.")
     answers = pd.DataFrame({name: _checked_target(rows[name], task) for name in targets})
+    if task == "regression" and not keep_extremes:
+        for name in targets:
+            check_extremes(name, table[name].to_numpy(float, na_value=np.nan))
+    first = answers[targets[0]]
     return Problem(
         inputs=inputs,
         target=answers if len(targets) > 1 else answers[targets[0]],
@@ -82,16 +98,28 @@ def define_problem(
         weights=None if weights is None else _checked_weights(rows[weights]),
         unlabelled=len(table) - len(rows),
         leaks=find_leaks(inputs, answers, task),
+        task_in_doubt=guessed
+        and _is_amount(first)
+        and 2 < first.nunique() <= MAX_NUMBERED_CLASSES
+        and not (first % 1).any(),
     )
 
 
 def infer_task(target: pd.Series) -> str:
-    """Text, two values, or a few whole numbers that repeat are classes. Other numbers are amounts."""
+    """Text, two values, or a few whole numbers that repeat are classes. Counts and the rest are amounts."""
     if not _is_amount(target):
         return "classification"
-    values = target.dropna().unique()
-    few = len(values) <= min(MAX_NUMBERED_CLASSES, len(target) / 2)
-    return "classification" if (few or len(values) == 2) and (values % 1 == 0).all() else "regression"
+    rows = target.value_counts().sort_index()
+    few = len(rows) <= min(MAX_NUMBERED_CLASSES, len(target) / 2)
+    whole = (rows.index.to_numpy(float) % 1 == 0).all()
+    return "classification" if whole and (len(rows) == 2 or (few and not _are_counts(rows))) else "regression"
+
+
+def _are_counts(rows: pd.Series) -> bool:
+    """From the rows of each value: counts start at 0 and thin out, apart from chance, after their peak."""
+    falling = rows.to_numpy()[rows.argmax() :]
+    steady = (np.diff(falling) <= 2 * np.sqrt(falling[1:])).all()
+    return bool(rows.index[0] == 0 and len(falling) > 2 and steady and 4 * falling[-1] <= falling[0])
 
 
 def _is_amount(column: pd.Series) -> bool:
@@ -106,7 +134,18 @@ def _checked_target(target: pd.Series, task: str) -> pd.Series:
         kind = "class" if task == "classification" else "value"
         raise InputError(f"The target {name!r} has only one {kind}, {first!r}, so there is nothing to learn.")
     if task == "regression" and not is_numeric_dtype(target):
-        raise InputError(f"Regression needs numbers, but the target {name!r} holds text such as {first!r}.")
+        raise InputError(
+            f"Regression needs numbers, but the target {name!r} holds text such as {first!r}.",
+            *[Remedy("If those are amounts, add {}.", "number", name)] * first.isdecimal(),
+        )
+    if not is_numeric_dtype(target) and target.dtype != "category":
+        for label in target.unique():
+            if plain(label) in GAP_WORDS - {"none"}:
+                raise InputError(
+                    f"The target {name!r} holds {label!r}, which may be a gap or a class.",
+                    Remedy("For a gap, add {}.", "missing", {name: label}),
+                    Remedy("For a class, add {}.", "text", name),
+                )
     if task == "classification" and _is_amount(target):
         if (target % 1 != 0).any():
             return target.astype("str")

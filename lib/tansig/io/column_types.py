@@ -4,6 +4,7 @@ An error here is a sentence without its subject; the caller puts the column's na
 """
 
 import re
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
@@ -12,13 +13,14 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from tansig.data.names import tidy
+from tansig.data.spellings import common_spellings
 from tansig.data.values import GAP_WORDS, SPREADSHEET_ERRORS, plain
 from tansig.errors import InputError
-from tansig.io.cells import AS_TEXT, TEXT, blank, if_gap, matches, raw_bytes, sample
-from tansig.io.dates import DATE, TIMESTAMP, Dates, parse_dates, parse_iso
+from tansig.io.cells import AS_TEXT, TEXT, as_text, blank, if_gap, matches, raw_bytes, sample
+from tansig.io.dates import DATE, DURATION, TIMESTAMP, Dates, parse_dates, parse_days, parse_iso
 from tansig.io.numbers import NUMBER, Numbers, are_codes, parse_numbers, parse_plain
 
-_PATTERNS = {"number": NUMBER, "date": DATE}
+_PATTERNS = {"number": f"{NUMBER}|{DURATION}", "date": DATE}
 _CONTROL = re.compile(r"\x1b\[[\d;]*m|[\x00\u200b\ufeff]|^'(?=[-=+@])")
 
 
@@ -52,7 +54,7 @@ def interpret(cells: pa.Array, hints: Hints) -> tuple[pa.Array, Format]:
     if cells.null_count == len(cells):
         return _empty(len(cells), hints.kind)
     if cells.type != TEXT:
-        if cells.type == TIMESTAMP and hints.kind in (None, "date"):
+        if pa.types.is_timestamp(cells.type) and hints.kind in (None, "date"):
             return _dates(Dates(cells), hints)
         if pa.types.is_floating(cells.type) and hints.kind in (None, "number"):
             return _numbers(Numbers(cells), hints)
@@ -68,7 +70,7 @@ def interpret(cells: pa.Array, hints: Hints) -> tuple[pa.Array, Format]:
         coded = cells.dictionary_encode()
         counts = np.bincount(coded.indices.drop_null(), minlength=len(coded.dictionary))
         values, format = _interpret_text(_tidied(coded.dictionary), hints)
-        if format.kind == "text":
+        if format.kind == "text" and not hints.kind:
             values = _one_spelling(values, counts)
         return values.take(coded.indices), format
     characters = raw_bytes(cells)
@@ -83,17 +85,6 @@ def labelled(cells: pa.Array, labels: dict[str, str], hints: Hints) -> pa.Array 
     if hints.kind or cells.type == TEXT or text.null_count == codes.null_count:
         return pc.coalesce(text, codes)
     return None
-
-
-def as_text(cells: pa.Array) -> pa.Array:
-    """Numbers and dates as they would be typed: 12 and not 12.0, a day without its midnight."""
-    if cells.type == TIMESTAMP:
-        return pc.replace_substring_regex(cells.cast(TEXT), r"( 00:00:00)?\.0+$", "")
-    if pa.types.is_floating(cells.type):
-        cells = blank(cells, pc.is_nan(cells))
-        whole = pc.and_(pc.equal(pc.floor(cells), cells), pc.less(pc.abs(cells), 2.0**62))
-        return pc.if_else(whole, pc.cast(cells, "int64", safe=False).cast(TEXT), cells.cast(TEXT))
-    return cells.cast(TEXT)
 
 
 def code_values(codes: Sequence[str]) -> list[float]:
@@ -140,6 +131,12 @@ def _interpret_text(text: pa.Array, hints: Hints) -> tuple[pa.Array, Format]:
     if kind == "text" or (kind == "number" and not hints.kind and are_codes(filled)):
         return text, Format("text")
     try:
+        if (
+            kind == "number"
+            and b" day" in raw_bytes(filled[:100])
+            and not matches(filled, DURATION).false_count
+        ):
+            return _numbers(Numbers(parse_days(filled)), hints)
         if kind == "date":
             return _dates(parse_iso(filled) or parse_dates(filled, hints.order, hints.order_fallback), hints)
         return _numbers(parse_numbers(filled, hints.decimal, hints.decimal_fallback), hints)
@@ -171,9 +168,7 @@ def _all_of_kind(text: pa.Array, kind: str, hints: Hints) -> bool:
     odd = pc.invert(fits)
     example = text.filter(odd)[0].as_py()[:40]
     if hints.kind:
-        raise InputError(
-            f"held {kind}s when the model was trained, but here it holds {example!r}.", if_gap(example)
-        )
+        raise InputError(f"should hold {kind}s, but it holds {example!r}.", if_gap(example))
     good, strays = text.filter(fits), len(text.filter(odd).unique())
     measured = len(good) > 10 or (
         len(good) > strays and (kind == "date" or matches(good, r"\d+").false_count > 1)
@@ -184,13 +179,12 @@ def _all_of_kind(text: pa.Array, kind: str, hints: Hints) -> bool:
 
 
 def _one_spelling(text: pa.Array, counts: np.ndarray) -> pa.Array:
-    """Give categories that differ only in letter case their commonest spelling."""
-    values = text.to_pylist()
-    keys = [value and plain(value) for value in values]
-    spelling: dict[str | None, str | None] = {"true": "True", "false": "False"}
-    ranks = [
-        (-count, (value or "").isupper(), value or "") for count, value in zip(counts, values, strict=True)
-    ]
-    for index in sorted(range(len(values)), key=ranks.__getitem__):
-        spelling.setdefault(keys[index], values[index])
-    return pa.array([spelling[key] for key in keys], TEXT)
+    """A rare mix of capitals and small letters gives way to the commonest."""
+    values, rows = text.to_pylist(), Counter[str]()
+    for value, count in zip(values, counts.tolist(), strict=True):
+        rows[value or ""] += count
+    chosen = {
+        text: best if plain(best) == plain(text) else text for text, best in common_spellings(rows).items()
+    }
+    chosen |= {value: value.title() for value in chosen if value.lower() in ("true", "false")}
+    return pa.array([value and chosen[value] for value in values], TEXT)

@@ -2,14 +2,25 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from typing import Any
+from typing import TYPE_CHECKING, Any, Protocol
 
 from tansig.data.names import match_columns, some_names
 from tansig.errors import InputError
+from tansig.io.cells import PANDAS_UNNAMED
 from tansig.io.column_types import Format
 
+if TYPE_CHECKING:
+    from tansig.data.encoding import Encoding
 
-def attach(model: Any, metadata: dict[str, Any]) -> None:
+
+class Trained(Protocol):
+    """What the reader needs of a fitted model."""
+
+    encoding_: "Encoding"
+    metadata_: dict[str, Any]
+
+
+def attach(model: Trained, metadata: dict[str, Any]) -> None:
     """Give a fitted model the result of `Reading.metadata`, and so its export the missing-value codes."""
     model.metadata_ = metadata
     model.encoding_ = model.encoding_.with_missing(metadata.get("reading", {}).get("missing", {}))
@@ -27,9 +38,11 @@ class Conventions:
     separator: str | None = None
     encoding: str | None = None
     samples: str | None = None
+    width: int | None = None  # columns in the training file
+    duration_seconds: int = 86_400  # the unit of durations
 
     @classmethod
-    def of(cls, model: Any) -> "Conventions":
+    def of(cls, model: Trained) -> "Conventions":
         """For the columns that a model uses. One that was fitted on a data frame knows only their kinds."""
         kinds = {
             column.name: column.kind if column.kind in ("number", "date") else "text"
@@ -37,7 +50,8 @@ class Conventions:
         }
         try:
             saved = dict(getattr(model, "metadata_", {}).get("reading", {}))
-            formats = saved.pop("formats", {})
+            if formats := saved.pop("formats", {}):
+                saved.setdefault("duration_seconds", 1)  # Model files of version 1 counted seconds.
             return cls(
                 {name: Format(**formats.get(name, {"kind": kind})) for name, kind in kinds.items()}, **saved
             )
@@ -47,6 +61,8 @@ class Conventions:
     def find(self, columns: Sequence[str]) -> dict[str, str]:
         """The file's column for each of the model's."""
         found = match_columns(self.formats, columns)
+        if "x1" in self.formats.keys() - found and PANDAS_UNNAMED in columns:  # as version 1 named it
+            found["x1"] = PANDAS_UNNAMED
         if absent := [repr(name) for name in self.formats if name not in found]:
             raise InputError(
                 f"The model needs the missing column{'s' * (len(absent) > 1)} {some_names(absent)}. "

@@ -12,24 +12,45 @@ from datetime import date, time, timedelta
 from decimal import Decimal
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import Any
+from typing import TYPE_CHECKING
 from urllib.parse import quote, quote_plus
 
 from tansig.errors import InputError, Remedy
 from tansig.extras import require
 
+if TYPE_CHECKING:
+    import pyarrow as pa
+    from sqlalchemy import URL
+
 _CHUNK_CELLS = 500_000
-# Also a mistyped address, which as a missing file would be shown with its password.
-_ADDRESS = re.compile(r"\s*[A-Za-z][\w+]+:/|.{2,}?:[^\\]*@")
 _TYPED = (bool, int, float, Decimal, str, date, time, timedelta, type(None))
 _SECRET = re.compile(r"pass|pwd|secret|token|key|credential|odbc_connect", re.IGNORECASE)
+# Where a password ends is not certain, so all up to the last @, or the rest of the line, is hidden.
+_SETTING = re.compile(
+    r"((?:pass(?:word|wd)?|pwd|secret|token|credentials?|odbc_connect)\s*(?:=|%3D)).*", re.I
+)
+_LOGIN = re.compile(r"(\w\w:[/\\]+[^\s/:]*:|\bjdbc:[\w:]+/(?!/)|[\w.]{2}:(?![\s/\\])).*(?=@)", re.I)
+_ADDRESS = re.compile(r"\s*(?:[A-Za-z][\w+]+:/|jdbc:)|.{2,}?:[^\\]*@|[\w.]+/[^/@]+@[\w.]+(?::\d+)?/\w+$")
+
+
+def without_passwords(text: str) -> str:
+    """The text with *** for what may be a password in any form of address."""
+    lines = text.splitlines(keepends=True)
+    for at, line in enumerate(lines):
+        login, setting = _LOGIN.search(line), _SETTING.search(line)
+        if login and setting:
+            lines[at] = line[: min(login.end(1), setting.end(1))] + "***" + line[setting.end() :]
+        elif found := login or setting:
+            lines[at] = line[: found.end(1)] + "***" + line[found.end() :]
+    return "".join(lines)
 
 
 @contextmanager
 def local_path(source: str | os.PathLike[str], query: str | None = None) -> Iterator[Path]:
     """A file or a folder as it is. For a SQLAlchemy address, a folder that lasts as long as the block."""
     address = os.fspath(source)
-    if not _ADDRESS.match(address) or os.path.exists(address):  # noqa: PTH110  Path's raises on a long name.
+    # A mistyped address counts too: as a missing file, it would be shown with its password.
+    if not (_ADDRESS.match(address) or _SETTING.search(address)) or os.path.exists(address):  # noqa: PTH110  Path's raises on a long name.
         if query is not None:  # The text is not repeated: it may be a mistyped address, with a password.
             raise InputError("A query needs a database's address, such as postgresql://user@host/name.")
         yield Path(source)
@@ -57,12 +78,12 @@ def _try_fetching(address: str, query: str, folder: Path) -> str | None:
         url = make_url(address)
     except (ArgumentError, ValueError):
         url = None
-    # With a bare @ in a password, its tail would be taken for the host, and shown as such.
-    if url is None or "@" in f"{url.host}{url.database if url.password else ''}" or "@" in "".join(url.query):
-        return "The address is not like postgresql://user@host/name. In a password, write @ as %40."
+    if url is None or _misparsed(url):
+        return "The address is not like postgresql://user@host/name. In a name or password, write @ as %40."
     names_a_file = url.get_backend_name() == "sqlite" and "uri" not in url.query
     if names_a_file and not Path(url.database or "").is_file():
-        return f"There is no SQLite file {url.database!r}. An absolute path takes four slashes after sqlite:."
+        name = without_passwords(url.database or "")
+        return f"There is no SQLite file {name!r}. An absolute path takes four slashes after sqlite:."
     try:
         _fetch(url, query, folder)
     except ImportError as error:
@@ -78,11 +99,21 @@ def _try_fetching(address: str, query: str, folder: Path) -> str | None:
         for secret in sorted(map(str, filter(None, secrets)), key=len, reverse=True):
             for spelling in (secret, quote(secret, safe=""), quote_plus(secret)):
                 said = said.replace(spelling, "***")
-        return f"Reading from {url.get_backend_name()} failed: {' '.join(said.split())}"
+        return without_passwords(f"Reading from {url.get_backend_name()} failed: {' '.join(said.split())}")
     return None
 
 
-def _fetch(url: Any, query: str, folder: Path) -> None:
+def _misparsed(url: "URL") -> bool:
+    """Whether part of a password has landed where a driver would show it, or look it up as a host."""
+    in_query = re.search(r"\?.*=", f"{url.username}:{url.password}")
+    return bool(
+        in_query
+        or "@" in f"{url.host}{url.database if url.password else ''}{[*url.query]}"
+        or _SETTING.search(f"{url.host} {url.database}")
+    )
+
+
+def _fetch(url: "URL", query: str, folder: Path) -> None:
     import pyarrow as pa
     from pyarrow import parquet
     from sqlalchemy import NullPool, create_engine
@@ -104,7 +135,7 @@ def _fetch(url: Any, query: str, folder: Path) -> None:
             raise InputError("The query gives no rows.")
 
 
-def _column(values: Sequence[Any]) -> Any:
+def _column(values: Sequence[object]) -> "pa.Array":
     """As its own type or, where Arrow has none or SQLite mixes several, as text."""
     import pyarrow as pa
 

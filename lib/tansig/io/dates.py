@@ -5,6 +5,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from datetime import date
 
+import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
@@ -13,6 +14,7 @@ from tansig.io.cells import AS_TEXT, matches, sample
 from tansig.io.numbers import Ambiguous
 
 TIMESTAMP = pa.timestamp("us")
+_UTC = pa.timestamp("us", "UTC")
 ORDERS = {"dmy": "day first", "mdy": "month first", "ymd": "year first"}
 _MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
 _ENDINGS = ("uary", "ruary", "ch", "il", "", "e", "y", "ust", "t|tember", "ober", "ember", "ember")
@@ -24,6 +26,7 @@ _CALENDAR = "|".join(
         rf"{_DAY}[-/]{_DAY}[-/]{_YEAR}",
         rf"{_DAY}\. ?{_DAY}\. ?\d{{4}}",
         r"[0-3]\d\.(?:0[1-9]|1[0-2])\.\d\d",
+        r"\d\d-(?:0[1-9]|1[0-2])-[0-3]\d",
         rf"{_DAY}[- /]?{_MONTH}[- /,.]*{_YEAR}",
         rf"{_MONTH}[- /.]*{_DAY}[- /,]+{_YEAR}",
         r"(?:19|20)\d\d-(?:0[1-9]|1[0-2])",
@@ -32,6 +35,7 @@ _CALENDAR = "|".join(
 )
 _CLOCK = r"(\d\d?)[:.](\d\d)(?:[:.](\d\d(?:\.\d+)?))? ?([AaPp][Mm])? ?(?:Z|UTC|([-+])(\d\d):?(\d\d)?)?"
 DATE = f"(?:{_CALENDAR})(?:(?:T|,? ){_CLOCK})?"
+DURATION = r"-?\d+ days?,? \+?\d+:\d\d:[\d.]+"  # as pandas and Python write one
 _EPOCH = date(1970, 1, 1).toordinal()
 _FIRST_SHORT_YEAR = 1950
 
@@ -44,11 +48,15 @@ class Dates:
 
 def parse_iso(text: pa.Array) -> Dates | None:
     """The quick way, for a column of nothing but ISO dates. Times with an offset become UTC."""
-    for kind in (TIMESTAMP, pa.timestamp("us", "UTC")):
+    for kind in (TIMESTAMP, _UTC):
         with suppress(pa.ArrowInvalid):
             pc.cast(sample(text), kind)  # A cast that fails is slow, so try a few values first.
-            return Dates(pc.cast(text, kind).cast(TIMESTAMP))
+            return Dates(pc.cast(text, kind))
     return None
+
+
+def parse_days(text: pa.Array) -> pa.Array:
+    return pa.array(pd.to_timedelta(text.to_pandas()) / pd.Timedelta(days=1))
 
 
 def parse_dates(text: pa.Array, order: str | None, fallback: str | None) -> Dates:
@@ -60,7 +68,9 @@ def parse_dates(text: pa.Array, order: str | None, fallback: str | None) -> Date
     days, order = _days(calendar.dictionary.to_pylist(), order, fallback)
     times = [_microseconds(time) if time else 0 for time in clock.dictionary.to_pylist()]
     midnight = pc.multiply(pa.array(days, "int64"), 86_400_000_000).take(calendar.indices)
-    return Dates(pc.add(midnight, pa.array(times, "int64").take(clock.indices)).cast(TIMESTAMP), order)
+    zoned = pc.match_substring_regex(clock.dictionary, "[-+Z]|UTC").true_count
+    moments = pc.add(midnight, pa.array(times, "int64").take(clock.indices))
+    return Dates(moments.cast(_UTC if zoned else TIMESTAMP), order)
 
 
 def _split(text: pa.Array) -> tuple[pa.Array, pa.Array]:

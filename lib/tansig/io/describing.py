@@ -8,7 +8,8 @@ import pyarrow.compute as pc
 
 from tansig.data.encoding import Encoding
 from tansig.errors import InputError
-from tansig.io.column_types import Format, as_text
+from tansig.io.cells import as_text
+from tansig.io.column_types import Format
 from tansig.io.dates import ORDERS
 from tansig.io.reading import Reading
 

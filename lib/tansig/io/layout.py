@@ -1,161 +1,200 @@
-"""Finding the table on a page: below titles, beside empty columns, above a totals row."""
+"""Finding the table on a page: beside notes, between remarks, and in several blocks."""
 
 import re
-from collections import Counter
 from collections.abc import Sequence
-from contextlib import suppress
-from functools import cache, reduce
+from datetime import date, datetime
+from itertools import groupby, zip_longest
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from tansig.data.names import tidy
-from tansig.data.values import GAP_WORDS
-from tansig.errors import InputError, Message, Remedy
-from tansig.io.cells import TEXT, Cells, check_width
-from tansig.io.column_types import Hints, interpret
+from tansig.data.names import mentions, some_names, tidy
+from tansig.errors import InputError, Message
+from tansig.io.cells import (
+    HEADER_ROW,
+    PANDAS_UNNAMED,
+    RANGE,
+    TEXT,
+    Cells,
+    ReadOptions,
+    as_text,
+    check_width,
+    matches,
+    plain_column,
+    spelt,
+)
+from tansig.io.header import HEAD_ROWS, Header, find_header, is_word
 
-HEAD_ROWS = 60
-HEADER_ROW = Remedy("Name the header's row with {}.", "header_row")
-SEPARATOR = Remedy("Name the separator with {}.", "separator")
-_FIGURE = re.compile(r"[\W_]*\d[\d\W]*([eT][-+]?\d[\d\W]*Z?)?")
-_TOTAL = re.compile(r"((grand|overall) )?(totals?|totale?|totaal|sum|summe|gesamt)\b.*", re.IGNORECASE)
-# Such as "Source: sales", "* provisional", "End of report" or "(800 rows)".
-FOOTNOTE = re.compile(r"[#*†].*|[^\W\d][\w ]*: .*|(?i:end of|exported|generated|printed) .*|\(?\d+ rows?\b.*")
+EVIDENT = 5  # A table that is this many times as large as another is the one that is meant.
+_RANGE = re.compile(r"\$?([A-Z]{0,3})\$?([1-9]\d*)?:\$?([A-Z]{0,3})\$?([1-9]\d*)?")
 
-
-def find_header(head: Sequence[Sequence[str]], header_row: int | None) -> tuple[list[str], int]:
-    """From the first rows of a page, the column names (none if it has none) and where the data starts."""
-    rows = [[cell.strip() for cell in row] for row in head]
-    filled = [sum(map(bool, row)) for row in rows]
-    if not any(filled):
-        raise InputError("It is empty.")
-    check_width(max(filled))
-    if header_row is not None:
-        if not 0 <= header_row <= len(rows):
-            raise InputError(f"It has no row {header_row} to take as the header.")
-        return (rows[header_row - 1] if header_row else []), header_row
-
-    wide = [index for index, count in enumerate(filled) if 2 * count > max(filled)]
-    has_figures = [any(map(_FIGURE.fullmatch, row)) for row in rows] + [False]
-    words = cache(lambda index: {cell for cell in rows[index] if _is_word(cell)})
-    if max(filled) == 2:  # Details such as "Author,Ann" are then as wide as the table, but set apart from it.
-        for index in wide[1:6]:
-            if not filled[index - 1] and len(words(index)) == 2 and has_figures[index + 1]:
-                return rows[index], index + 1
-
-    # Names are words that differ from each other and do not come again. Row labels often have no name.
-    repeats = Counter(cell for row in {tuple(rows[index]) for index in wide} for cell in enumerate(row))
-    best, most = None, 0
-    for index in wide:
-        row = rows[index]
-        names = {cell for at, cell in enumerate(row) if cell in words(index) and repeats[at, cell] == 1}
-        if (names and len(names) + (not row[0]) > most) or (best is None and _counts_up(row)):
-            best, most = index, len(words(index)) + (not row[0])
-        if filled[index] == max(filled) and has_figures[index]:
-            break
-    if best is not None:
-        return rows[best], best + 1
-    if wide[0] and words(wide[0] - 1) and not rows[wide[0] - 1][0].startswith("#"):
-        raise InputError(f"Row {wide[0]} has too few names for the rows below it.", SEPARATOR, HEADER_ROW)
-    return [], wide[0]
+Page = Sequence[Sequence[object]]  # rows of cells, "" where empty
 
 
-def arrange(names: Sequence[str], columns: Sequence[pa.Array], skipped: int = 0) -> Cells:
-    """Name the columns, and leave out the rows and columns that are not data."""
-    check_width(len(columns))
-    cells = Cells({}, notes=[f"Lines skipped above the table: {skipped}."] if skipped else [])
-    if not names:
+def from_page(page: Page, options: ReadOptions, needed: Sequence[str] = ()) -> Cells:
+    """The table among the cells of a sheet."""
+    if options.range:
+        page = _cropped(page, options.range)
+    if options.samples == "columns":
+        page = list(zip_longest(*page, fillvalue=""))
+    top = next((index for index, row in enumerate(page) if any(cell != "" for cell in row)), 0)
+    head = [[*map(spelt, row)] for row in page[top : top + HEAD_ROWS + (options.header_row or 0)]]
+    if options.header_row and options.header_row <= top:
+        raise InputError(f"Row {options.header_row} is empty or outside the range.", HEADER_ROW)
+    header = find_header(head, options.header_row and options.header_row - top, needed)
+    columns = zip_longest(*page[top + header.start :], fillvalue="")
+    return arrange(header, [_typed(column) for column in columns], needed)
+
+
+def _cropped(page: Page, cells: str) -> Page:
+    """Rows and columns keep their numbers."""
+    if not (found := _RANGE.fullmatch(cells.strip().upper())):
+        raise InputError(f"{cells!r} is not a range of cells.", RANGE)
+    left, right = (sum((ord(c) - 64) * 26**k for k, c in enumerate(found[end][::-1])) for end in (1, 3))
+    top, left = int(found[2] or 1) - 1, max(left - 1, 0)
+    rows = page[top : int(found[4] or len(page))]
+    return [()] * min(top, len(page)) + [[*[""] * left, *row[left : right or None]] for row in rows]
+
+
+def _typed(column: Sequence[object]) -> pa.Array:
+    """Each cell keeps its type."""
+    values = [None if value == "" else value for value in column]
+    kinds = list(set(map(type, values)) - {type(None)})
+    if {*kinds} <= {int, float}:
+        return pa.array([value and float(value) for value in values], "float64")  # type: ignore[arg-type]
+    if {*kinds} <= {date, datetime}:
+        return pa.array(np.array(values, "datetime64[us]"), from_pandas=True)
+    if len(kinds) == 1:
+        return pa.array(values, TEXT if kinds == [str] else None)
+    which = pa.array([0 if value is None else kinds.index(type(value)) for value in values], "int8")
+    each = [pa.array([value if type(value) is kind else None for value in values]) for kind in kinds]
+    return pa.UnionArray.from_sparse(which, each)
+
+
+def arrange(header: Header, columns: Sequence[pa.Array], needed: Sequence[str] = ()) -> Cells:
+    """Name the columns below a header, and set aside the rows and columns that are not data."""
+    n_rows = len(columns[0]) if columns else 0
+    cells = Cells({}, {}, np.arange(n_rows), laid_out=True, named=bool(header.names))
+    if header.titles:
+        cells.notes.append(f"Lines skipped above the table: {header.titles}.")
+    if not header.names:
         cells.notes.append(
             Message("Found no header, so the columns are called x1, x2 and so on.", HEADER_ROW)
         )
-    for at, column in enumerate(columns):
-        name = tidy(re.sub(r"^'(?=[-=+@])", "", names[at])) if at < len(names) else ""
-        if name or _filled(column).true_count:
-            name = stem = name or f"x{len(cells.columns) + 1}"
-            copies = 1
-            while name in cells.columns:
-                copies += 1
-                name = f"{stem} ({copies})"
-            if copies > 1:
-                cells.notes.append(f"A further column called {stem!r} is now {name!r}.")
-            cells.columns[name] = column
-
-    if cells.columns and all(_filled(column).false_count for column in cells.columns.values()):
-        keep = reduce(pc.or_, map(_filled, cells.columns.values()))
-        if keep.false_count:
-            cells.columns = {name: column.filter(keep) for name, column in cells.columns.items()}
-    if _starts_with_units(cells):
-        cells.keep(slice(1, None))
-        cells.notes.append("Skipped a row of units below the header.")
-    if footnotes := _count_footnotes(cells):
-        cells.keep(slice(-footnotes))
-        cells.notes.append(f"Lines skipped below the table: {footnotes}.")
-    if _ends_with_totals(cells):
-        cells.keep(slice(-1))
-        cells.notes.append("Skipped a row of totals at the end.")
+    places: list[str | None] = []  # the name of each column of the page, if it is not empty
+    for typed, column in zip(header.names or [""] * len(columns), columns, strict=False):
+        places.append(_add_column(cells, typed, column))
+    places += [_add_column(cells, "", column) for column in columns[len(places) :]]
+    check_width(len(cells.columns))
+    _choose_block(cells, [[*map(str, names)] for full, names in groupby(places, bool) if full], needed)
+    if header.units:
+        cells.notes.append(f"Skipped units or codes below the names: {cells.quoted(header.units[0])}.")
+    if n_rows and cells.columns:
+        figures = {places[at] for at in header.figures if at < len(places)}
+        _keep_data(cells, header, [at for at, name in enumerate(cells.columns) if name in figures])
     return cells
 
 
-def _is_word(cell: str) -> bool:
-    return cell.lower() not in GAP_WORDS and not _FIGURE.fullmatch(cell)
+def _add_column(cells: Cells, typed: str, column: pa.Array) -> str | None:
+    name, plain = tidy(re.sub(r"^'(?=[-=+@])", "", typed)), plain_column(column)
+    if not name and not is_filled(plain).any():
+        return None
+    if (
+        not name
+        and cells.named
+        and not cells.columns
+        and not matches(as_text(plain[:100]), r"\d+").false_count
+    ):
+        name = PANDAS_UNNAMED
+    name = stem = name or f"x{len(cells.columns) + 1}"
+    copies = 1
+    while name in cells.columns:
+        copies += 1
+        name = f"{stem} ({copies})"
+    if copies > 1:
+        cells.notes.append(f"A further column called {stem!r} is now {name!r}.")
+    cells.columns[name], cells.given[name] = plain, column
+    return name
 
 
-def _counts_up(row: Sequence[str]) -> bool:
-    """Whether a row is 0, 1, 2, ..., which is how pandas names the columns of an array."""
-    cells = [cell for cell in row if cell]
-    return len(cells) > 2 and cells == [str(number) for number in range(len(cells))]
-
-
-def _filled(column: pa.Array) -> pa.Array:
-    if column.type != TEXT:
-        return column.is_valid()
-    return pc.invert(pc.utf8_is_space(column)).fill_null(False)
-
-
-def _row(cells: Cells, index: int) -> list[str]:
-    values = (column[index].as_py() for column in cells.columns.values())
-    return ["" if value is None else str(value).strip() for value in values]
-
-
-def _starts_with_units(cells: Cells) -> bool:
-    """Whether the first row has no figures, and words only above figures or in brackets."""
-    if len(cells) < 2:
-        return False
-    top = _row(cells, 0)
-    if not any(_is_word(cell) or cell == "-" for cell in top):
-        return False
-    below = zip(*(_row(cells, index) for index in range(1, min(len(cells), 6))), strict=True)
-    figures = [any(map(_FIGURE.fullmatch, column)) and not any(map(_is_word, column)) for column in below]
-    units = [cell for cell, numeric in zip(top, figures, strict=True) if numeric]
-    others = [cell for cell, numeric in zip(top, figures, strict=True) if not numeric]
-    return (
-        any(_is_word(cell) or cell == "-" for cell in units)
-        and not any(map(_FIGURE.fullmatch, units))
-        and all(re.fullmatch(r"-?|\(.*\)|\[.*\]", cell) for cell in others)
+def is_filled(column: pa.Array) -> np.ndarray:
+    filled = (
+        pc.invert(pc.utf8_is_space(column)).fill_null(False) if column.type == TEXT else column.is_valid()
     )
+    return filled.to_numpy(zero_copy_only=False)
 
 
-def _count_footnotes(cells: Cells) -> int:
-    """The last rows that hold nothing but a remark in their first cell."""
-    count = 0
-    while len(cells.columns) > 1 and count < min(len(cells) - 1, HEAD_ROWS):
-        first, *others = _row(cells, -1 - count)
-        if any(others) or not FOOTNOTE.fullmatch(first):
-            break
-        count += 1
-    return count
+def _choose_block(cells: Cells, blocks: list[list[str]], needed: Sequence[str]) -> None:
+    """Blocks with empty columns between them are one table if they end together and differ in names."""
+    if len(blocks) < 2:
+        return
+    filled = [np.any([is_filled(cells.columns[name]) for name in block], axis=0) for block in blocks]
+    heights = [int(rows.sum()) for rows in filled]
+    main = int(np.argmax(heights))
+    for block, rows, height in zip(blocks, filled, heights, strict=True):
+        repeats = any(name.endswith(" (2)") and name[:-4] not in block for name in block)
+        alongside = 2 * height > heights[main] and rows[np.flatnonzero(filled[main])[-2:]].any()
+        if not repeats and (alongside or mentions(block, needed)):
+            continue
+        if EVIDENT * height > heights[main] and height > 3:
+            listed = "; ".join(some_names(names, 5) for names in blocks)
+            raise InputError(f"It holds several tables side by side: {listed}.", RANGE)
+        cells.notes.append(Message(f"Skipped the cells beside the table, in {some_names(block, 5)}.", RANGE))
+        for name in block:
+            del cells.columns[name]
 
 
-def _ends_with_totals(cells: Cells) -> bool:
-    """Whether the last row says Total and holds a column's sum: "Total" alone may be a category."""
-    if len(cells) < 3 or not any(map(_TOTAL.fullmatch, _row(cells, -1))):
-        return False
-    for column in cells.columns.values():
-        for mark in ".,":
-            with suppress(InputError):
-                values, _ = interpret(column, Hints(kind="number", decimal_fallback=mark))
-                total, rest = values[-1].as_py(), pc.sum(values[:-1]).as_py()
-                if total and rest and abs(total - rest) <= 1e-4 * abs(total):
-                    return True
-    return False
+def _keep_data(cells: Cells, header: Header, figures: list[int]) -> None:
+    """Drop empty rows, and set aside units, remarks, and the header where it comes again."""
+    columns = list(cells.columns.values())
+    counts = np.full(len(cells), len(columns), np.int16)
+    if len(columns) < 3 or sum(is_filled(column).all() for column in columns[:4]) < 2:
+        counts = np.sum([is_filled(column) for column in columns], axis=0, dtype=np.int16)
+    remarks = _remarks(cells, counts, figures) - set(header.units)
+    headers = set()
+    names = list(filter(None, header.names))
+    leading = columns[figures[0] if figures else 0]
+    if leading.type == TEXT:  # Only a cell that starts with a letter, or with the name, needs a look.
+        name = list(cells.columns)[figures[0] if figures else 0]
+        words = pc.greater(leading, ":") if figures and name > ":" else pc.starts_with(leading, name)
+        for index in pc.indices_nonzero(words).to_numpy().tolist():
+            apart = index > 0 and (not counts[index - 1] or index - 1 in remarks)
+            if not (apart or leading[index].as_py().strip() == name) or index in header.units:
+                continue
+            row = cells.row(index)
+            if len(columns) > 1 and [*filter(None, row)] == names:
+                headers |= {index, index - int(index > 0 and counts[index - 1] == 1)}  # with its title
+                headers |= {index + 1 + k for k in header.units if _same(cells, index + 1 + k, k)}
+            elif len({row[at] for at in figures if is_word(row[at])}) >= max(len(figures), 2):
+                raise InputError(f"Another table starts at {cells.quoted(index)}.", RANGE)
+    if remarks:
+        cells.notes.append(f"Remarks skipped: {len(remarks):,}, such as {cells.quoted(min(remarks))}.")
+    if headers:
+        cells.notes.append(Message("The header comes again, so its blocks were read as one table.", RANGE))
+    if others := {*header.units, *remarks, *headers}:
+        counts = np.delete(counts, list(others))
+        cells.set_aside(list(others))
+    cells.keep(counts > 0)
+
+
+def _same(cells: Cells, index: int, other: int) -> bool:
+    return index < len(cells) and cells.row(index) == cells.row(other)
+
+
+def _remarks(cells: Cells, counts: np.ndarray, figures: list[int]) -> set[int]:
+    """Lone words that are no value of their column, and a few short rows set apart below the table."""
+    remarks = set()
+    columns = list(cells.columns.values())
+    lone = np.flatnonzero((counts == 1) & (len(columns) > 1))
+    for at, column in enumerate(columns if len(lone) else ()):
+        for index, cell in zip(lone, column.take(lone).to_pylist(), strict=True):
+            if isinstance(cell, str) and (
+                (at in figures and is_word(cell.strip())) or (at == 0 and re.search(r"^[#*†(]|: ", cell))
+            ):
+                remarks.add(int(index))
+    if not counts.all() and counts.any():
+        last = np.flatnonzero(2 * counts > np.median(counts[counts > 0]))[-1]
+        apart = last + np.flatnonzero(np.logical_or.accumulate(counts[last:] == 0) & (counts[last:] > 0))
+        remarks |= set(apart.tolist()) if len(apart) <= last else set()
+    return remarks

@@ -8,7 +8,7 @@ import pyarrow.compute as pc
 
 from tansig.data.values import GAP_WORDS
 from tansig.errors import InputError, Remedy
-from tansig.io.cells import AS_TEXT, TEXT, blank, first, matches, raw_bytes, sample
+from tansig.io.cells import AS_TEXT, EXACT_DIGITS, TEXT, blank, first, matches, raw_bytes, sample
 
 _SPACES = " \N{NO-BREAK SPACE}\N{NARROW NO-BREAK SPACE}\N{THIN SPACE}"
 _GROUPERS = _SPACES + "'\N{RIGHT SINGLE QUOTATION MARK}"
@@ -33,8 +33,8 @@ def _pattern(mark: str) -> str:
 _PATTERNS = {mark: _pattern(mark) for mark in OTHER_MARK}
 _INFINITY = "(?i:[-+]?inf(?:inity)?)"
 NUMBER = f"{_PATTERNS['.']}|{_PATTERNS[',']}|{_INFINITY}"
-_EXACT_DIGITS = 15
-_MAYBE_THOUSANDS = r"-?(?:\d+|[1-9]\d?\d?[.,]\d\d\d)(?:[eE].*)?"
+_PLAIN = re.compile(r"-?\d*[.,]?\d+(?:[eE][-+]?\d+)?")
+_MAYBE_THOUSANDS = re.compile(r"[-+]?(?:\d*|[1-9]\d?\d?[.,]\d\d\d)(?:[eE].*)?")
 _GAPS = pa.array(
     {"NaN", *(spelt for word in GAP_WORDS for spelt in (word, word.upper(), word.title()))}, TEXT
 )
@@ -52,36 +52,37 @@ class Numbers:
 
 
 def are_codes(text: pa.Array) -> bool:
-    """Leading zeros, or more digits than a float holds, mark codes that arithmetic would damage."""
-    if matches(sample(text), r"\d+").false_count:
-        phone = r"\+\d{7,}"
-        return bool(
-            matches(sample(text), phone).true_count and not matches(text, rf"{phone}|\d+").false_count
-        )
+    """Leading zeros, a phone's plus, or more digits than a float holds mark codes that arithmetic damages."""
+    characters = raw_bytes(text)
+    if characters.translate(
+        None, b"0123456789+"
+    ):  # Amounts are not all negative and whole: 1935- is a period.
+        return characters.endswith(b"-") and not matches(text, r"\d+-").false_count
     lengths = pc.binary_length(text)
+    if b"+" in characters:
+        return bool(matches(text, r"\+\d{7,}").true_count)
     padded = pc.and_(pc.starts_with(text, "0"), pc.greater(lengths, 1)).true_count
-    too_long = (pc.max(lengths).as_py() or 0) > _EXACT_DIGITS
-    return bool(padded or too_long) and not matches(text, r"\d+").false_count
+    return bool(padded) or (pc.max(lengths).as_py() or 0) > EXACT_DIGITS
 
 
 def parse_plain(text: pa.Array, decimal: str | None) -> Numbers | None:
     """The quick way, for a column of nothing but digits, a sign, one kind of decimal mark, and gaps."""
-    some = pc.ascii_trim_whitespace(sample(text))
-    figures = blank(some, pc.is_in(some, _GAPS))
-    plain = matches(figures, r"-?\d*[.,]?\d+(?:[eE][-+]?\d+)?")
-    if plain.false_count or not plain.true_count:
+    some = [cell.strip() for cell in text[:10].to_pylist() if cell and cell.strip().lower() not in GAP_WORDS]
+    if not all(map(_PLAIN.fullmatch, some)):
         return None
     characters = raw_bytes(text)
-    if figures.null_count or characters.translate(None, b"0123456789.,-+eE"):
+    if characters.translate(None, b"0123456789.,-+eE"):
         text = pc.ascii_trim_whitespace(text) if b" " in characters else text
         text = blank(text, pc.is_in(text, _GAPS))
         characters = raw_bytes(text)
     marks = [mark for mark in OTHER_MARK if mark.encode() in characters]
     mark = marks[0] if marks else None
-    if len(marks) > 1 or (not mark and are_codes(text)):
+    if len(marks) > 1 or text.null_count == len(text) or (not mark and are_codes(text)):
         return None
-    if mark and mark != decimal and (decimal or not matches(figures, _MAYBE_THOUSANDS).false_count):
-        return None
+    if mark and mark != decimal:
+        shown = not all(map(_MAYBE_THOUSANDS.fullmatch, some))
+        if decimal or not (shown or matches(sample(text), _MAYBE_THOUSANDS.pattern).false_count):
+            return None
     try:
         return Numbers(_to_floats(text, mark), mark)
     except pa.ArrowInvalid:
@@ -137,14 +138,14 @@ def _decimal_mark(text: pa.Array, decimal: str | None, fallback: str | None) -> 
 
     if decimal:
         if (wrong := misfits(decimal)).true_count:
-            raise InputError(f"holds {first(text, wrong)}, unfit for the decimal mark '{decimal}'.")
+            raise InputError(f"holds {first(text, wrong)}, but the decimal mark is '{decimal}'.")
         return decimal
     possible = [
         m for m in OTHER_MARK if not misfits(m, sample(text)).true_count and not misfits(m).true_count
     ]
     if not possible:
         raise InputError(
-            f"mixes decimal marks, as in {first(text, misfits(','))} and {first(text, misfits('.'))}. Use one.",
+            f"mixes decimal marks, as in {first(text, misfits(','))} and {first(text, misfits('.'))}.",
             AS_TEXT,
         )
     if len(possible) == 1:

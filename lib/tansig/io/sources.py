@@ -1,25 +1,30 @@
-"""From a file of any supported format to its cells."""
+"""From files of any supported format to the cells of one table."""
 
-from collections.abc import Iterable, Sequence
-from contextlib import suppress
-from datetime import date, datetime
-from functools import partial
+from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
-from typing import Any
 
 import numpy as np
+import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from tansig.data.names import find_column, find_columns, tidy
-from tansig.errors import InputError, Message, Remedy
-from tansig.io.cells import TEXT, Cells, ReadOptions, blank, check_width, parsing
-from tansig.io.dates import TIMESTAMP
-from tansig.io.layout import HEAD_ROWS, arrange, find_header
-from tansig.io.partitions import Pieces, is_parquet
+from tansig.data.names import numbered, tidy
+from tansig.errors import InputError, Remedy
+from tansig.io.cells import Cells, ReadOptions, as_text, check_width, naming, parsing, plain_column, spelt
+from tansig.io.layout import from_page
+from tansig.io.partitions import PANDAS_INDEX, ParquetTable, is_parquet
 
-WORKBOOKS = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
-EITHER_WAY = [Remedy(f"If samples are {way}, add {{}}.", "samples", way) for way in ("rows", "columns")]
+_FORMATS = dict.fromkeys((".xlsx", ".xlsm", ".xlsb", ".xls", ".ods"), "a workbook")
+_FORMATS |= {".sav": "SPSS", ".zsav": "SPSS", ".arff": "ARFF", ".mat": "a MAT-file"}
+LARGE = "a Parquet table that is read in parts"
+_APPLIES_TO = {
+    "sheet": ("a workbook", "a MAT-file"),
+    "range": ("a workbook", "text"),
+    "header_row": ("a workbook", "text"),
+    "separator": ("text",),
+    "encoding": ("text",),
+}
 
 
 def read_cells(
@@ -28,48 +33,73 @@ def read_cells(
     """The suffix chooses the format. A file with an unknown one is taken for delimited text."""
     if not path.is_dir():
         path.open("rb").close()  # A missing or locked file is an OSError, whatever the format.
-    suffix = ".parquet" if is_parquet(path) else path.suffix.lower()
-    if options.sheet is not None and suffix not in (*WORKBOOKS, ".mat"):
-        raise InputError("It has no sheets.", Remedy("Leave out {}.", "sheet"))
-    if suffix in WORKBOOKS:
-        return _read_workbook(path, options, needed)
-    if suffix == ".parquet":
-        return from_arrow(Pieces.of(path).read())
-    if suffix in (".sav", ".zsav"):
-        return _read_spss(path)
-    if suffix == ".mat":
-        return _read_matrices(path, options)
-    from tansig.io.delimited import read_delimited
+    format = _format(path)
+    check_options(options, format)
+    if format == "text":
+        from tansig.io.delimited import read_delimited
 
-    return read_delimited(path, options, usual_encoding)
+        return read_delimited(path, options, usual_encoding, needed)
+    if format == "a workbook":
+        from tansig.io.workbooks import read_sheets
 
+        (_, cells), *others = read_sheets(path, options, needed).items()
+        for name, other in others:
+            cells = _joined(cells, other, name)
+        return cells
+    if format == "a MAT-file":
+        from tansig.io.matrices import read_matrices
 
-def from_arrow(table: pa.Table) -> Cells:
-    """Cells from columns that already have names and types."""
-    check_width(table.num_columns)
-    cells = Cells({tidy(name): _plain(table[at]) for at, name in enumerate(table.column_names)})
-    if len(cells.columns) < table.num_columns:
-        raise InputError("Two of its columns have the same name.")
+        return from_arrow(read_matrices(path, options))
+    if format == "Parquet":
+        cells = from_arrow(ParquetTable.of(path).read())
+    else:
+        cells = _read_spss(path) if format == "SPSS" else _read_arff(path)
+    if options.samples == "columns":
+        turned = [
+            [name, *("" if v is None else v for v in column.to_pylist())]
+            for name, column in cells.columns.items()
+        ]
+        return from_page(turned, replace(options, samples="rows"), needed)
     return cells
 
 
-def _plain(column: pa.ChunkedArray) -> pa.Array:
-    """Reduce Arrow's many types to text, float64 and timestamps."""
-    kind = column.type
-    if pa.types.is_dictionary(kind):
-        return _plain(column.cast(kind.value_type))
-    if pa.types.is_temporal(kind) and not pa.types.is_time(kind):
-        if pa.types.is_duration(kind):
-            return pc.divide(column.cast(pa.duration("us"), safe=False).cast("int64"), 1e6).combine_chunks()
-        return column.cast(TIMESTAMP, safe=False).combine_chunks()
-    exact = pa.types.is_integer(kind) and (pc.max(pc.abs(column)).as_py() or 0) < 10**15
-    if exact or pa.types.is_floating(kind) or pa.types.is_decimal(kind):
-        return column.cast("float64").combine_chunks()
-    try:
-        text = column.cast(TEXT).combine_chunks()
-    except (pa.ArrowInvalid, pa.ArrowNotImplementedError):  # Lists, structs and raw bytes.
-        text = pa.array([None if value is None else str(value) for value in column.to_pylist()], TEXT)
-    return blank(text, pc.equal(text, ""))
+def _format(path: Path) -> str:
+    return "Parquet" if is_parquet(path) else _FORMATS.get(path.suffix.lower(), "text")
+
+
+def check_options(options: ReadOptions, format: str) -> None:
+    refused = [name for name, formats in _APPLIES_TO.items() if format not in formats]
+    if format == LARGE:
+        refused += ["targets_from", *["samples"] * (options.samples == "columns")]
+    for name in refused:
+        if getattr(options, name) is not None:
+            raise InputError(
+                f"It is {format}, to which an option cannot apply.", Remedy("Leave out {}.", name)
+            )
+
+
+def read_targets(options: ReadOptions) -> Cells:
+    """The file of targets. Without a header its columns are t, or t1, t2, ..."""
+    path = Path(options.targets_from or "")
+    text = _format(path) == "text"
+    with naming(path):
+        cells = read_cells(
+            path, ReadOptions(samples=options.samples, encoding=options.encoding if text else None)
+        )
+        if not cells.named:
+            cells.columns = dict(zip(numbered("t", len(cells.columns)), cells.columns.values(), strict=True))
+    cells.named, cells.notes = True, [f"{path.name}: {note}" for note in cells.notes if cells.named]
+    return cells
+
+
+def from_arrow(table: pa.Table) -> Cells:
+    """Cells from columns that already have names and types. pandas' unnamed index is none of them."""
+    check_width(table.num_columns)
+    given = {name: table[at].combine_chunks() for at, name in enumerate(table.column_names)}
+    if len({*map(tidy, given)}) < table.num_columns:
+        raise InputError("Two of its columns have the same name.")
+    columns = {tidy(name): plain_column(given[name]) for name in given if not name.startswith(PANDAS_INDEX)}
+    return Cells(columns, given, np.arange(len(table)))
 
 
 def _read_spss(path: Path) -> Cells:
@@ -79,123 +109,56 @@ def _read_spss(path: Path) -> Cells:
         frame, meta = pyreadstat.read_sav(str(path))
     cells = from_arrow(pa.Table.from_pandas(frame, preserve_index=False))
     cells.labels = {
-        name: {_spelt(code): tidy(label) for code, label in labels.items()}
+        name: {spelt(code): tidy(label) for code, label in labels.items()}
         for name, labels in meta.variable_value_labels.items()
     }
     return cells
 
 
-def _read_workbook(path: Path, options: ReadOptions, needed: Sequence[str]) -> Cells:
-    from python_calamine import CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
+def _read_arff(path: Path) -> Cells:
+    from scipy.io.arff import loadarff
 
-    with parsing("a workbook"), path.open("rb") as file:
-        book = CalamineWorkbook.from_filelike(file)
-        names, open_sheet = book.sheet_names, partial(book.get_sheet_by_name, load_merged_cells=False)
-        if options.sheet is None:
-            usable = (SheetTypeEnum.WorkSheet, SheetVisibleEnum.Visible)
-            shown = [sheet.name for sheet in book.sheets_metadata if (sheet.typ, sheet.visible) == usable]
-            sheet = _likeliest_sheet(map(open_sheet, shown), needed) or open_sheet(names[0])
-        else:
-            numbered = {str(number): name for number, name in enumerate(names, 1)}
-            wanted = str(options.sheet)
-            wanted = wanted if wanted in names else numbered.get(wanted, wanted)
-            sheet = open_sheet(find_column(wanted, names, "sheet"))
-        rows = sheet.to_python(skip_empty_area=not options.header_row)
-
-    head = _spelt_rows(rows[: HEAD_ROWS + (options.header_row or 0)])
-    header, start = find_header(head, options.header_row)
-    columns = [_sheet_column(column) for column in zip(*rows[start:], strict=True)]
-    cells = arrange(header, columns, sum(any(row) for row in head[: start - bool(header)]))
-    if options.sheet is None and len(names) > 1:
-        cells.notes.append(
-            Message(
-                f"Read the sheet {sheet.name!r}, of {', '.join(names)}.",
-                Remedy("Choose another with {}.", "sheet"),
-            )
-        )
-    return cells
+    with parsing("an ARFF file of numbers, dates and nominal values"):
+        frame = pd.DataFrame(loadarff(path)[0])
+    nominal = [name for name in frame if frame[name].dtype.kind in "OS"]
+    frame = frame.assign(**{name: frame[name].map(bytes.decode).replace("?", None) for name in nominal})
+    return replace(from_arrow(pa.Table.from_pandas(frame)), categories=nominal)
 
 
-def _likeliest_sheet(sheets: Iterable[Any], needed: Sequence[str]) -> Any:
-    """The first table with the needed columns, which passes over a cover page. Failing that, the first."""
-    first = None
-    for sheet in (sheet for sheet in sheets if min(sheet.height, sheet.width) > 1):
-        if not needed:
-            return sheet
-        first = first or sheet
-        with suppress(InputError):
-            header, _ = find_header(_spelt_rows(sheet.to_python(nrows=sheet.start[0] + HEAD_ROWS)), None)
-            find_columns(needed, map(tidy, header))
-            return sheet
-    return first
-
-
-def _spelt_rows(rows: Sequence[Sequence[Any]]) -> list[list[str]]:
-    return [[_spelt(cell) for cell in row] for row in rows]
-
-
-def _sheet_column(column: Sequence[Any]) -> pa.Array:
-    values = [None if value == "" else value for value in column]
-    kinds = set(map(type, values)) - {type(None)}
-    if kinds <= {int, float}:
-        return pa.array([value and float(value) for value in values], "float64")
-    if kinds <= {date, datetime}:
-        return pa.array(np.array(values, "datetime64[us]"), TIMESTAMP, from_pandas=True)
-    return pa.array([None if value is None else _spelt(value) for value in values], TEXT)
-
-
-def _spelt(value: Any) -> str:
-    if not isinstance(value, float):
-        return str(value)
-    text = repr(value).removesuffix(".0")
-    # Among text cells, a true 1.234 must not pass for a thousand and more.
-    return text + "0" if text[-4:-3] == "." else text
-
-
-def _read_matrices(path: Path, options: ReadOptions) -> Cells:
-    """Matrices side by side: a vector `t` gives the column t, and a matrix `x` gives x1, x2, ..."""
-    from scipy.io import loadmat
-
-    with parsing("a MAT-file of version 7 or older (in MATLAB, save with -v7)"):
-        variables = loadmat(path)
-    matrices = {
-        name: value
-        for name, value in variables.items()
-        if type(value) is np.ndarray and value.ndim == 2 and value.size and value.dtype.kind in "biuf"
-        if not name.startswith("__")
+def _joined(cells: Cells, other: Cells, name: str) -> Cells:
+    """Sheets with the same names go one below the other, and others side by side."""
+    if not other.named:
+        other.columns = dict(zip(numbered(name, len(other.columns)), other.columns.values(), strict=True))
+    if cells.columns.keys() != other.columns.keys():
+        return side_by_side(cells, other, f"the sheet {name}")
+    pairs = {name: [column, other.columns[name]] for name, column in cells.columns.items()}
+    columns = {
+        name: pa.concat_arrays(pair if pair[0].type == pair[1].type else [*map(as_text, pair)])
+        for name, pair in pairs.items()
     }
-    if options.sheet is not None:
-        matrices = {name: matrices[name] for name in find_columns(str(options.sheet), matrices, "matrix")}
-    elif any(matrix.size > 1 for matrix in matrices.values()):
-        matrices = {name: matrix for name, matrix in matrices.items() if matrix.size > 1}
-    if not matrices:
-        raise InputError("It holds no numeric matrix. In MATLAB, write a table out with writetable.")
-
-    count = _sample_count(matrices, options.samples)
-    columns: dict[str, pa.Array] = {}
-    for name, matrix in matrices.items():
-        turn = matrix.shape[0] != count or (options.samples == "columns" and matrix.shape[1] == count)
-        vectors = matrix if turn else matrix.T
-        check_width(len(columns) + len(vectors))
-        for number, vector in enumerate(vectors, 1):
-            label = name if len(vectors) == 1 else f"{name}{'_' * name[-1].isdigit()}{number}"
-            columns[label] = pa.array(vector.astype(np.float64))
-    return Cells(columns)
+    return Cells(
+        columns, dict(columns), np.arange(len(cells) + len(other)), [], cells.notes + other.notes, True
+    )
 
 
-def _sample_count(matrices: dict[str, np.ndarray], samples: str | None) -> int:
-    shapes = [matrix.shape for matrix in matrices.values()]
-    listed = ", ".join(f"{name} ({m.shape[0]} by {m.shape[1]})" for name, m in matrices.items())
-    shared = set.intersection(*map(set, shapes))
-    if not shared:
-        raise InputError(
-            f"Its matrices differ in length: {listed}.", Remedy("Choose some with {}.", "sheet", "A,B")
-        )
-    rows, columns = max(shapes, key=min)
-    if samples and (count := rows if samples == "rows" else columns) in shared:
-        return count
-    if len(shared) == 1 and rows != columns:
-        return shared.pop()
-    if rows > columns or rows == columns == 1:
-        return rows
-    raise InputError(f"Samples may run either way in {listed}.", *EITHER_WAY)
+def side_by_side(cells: Cells, other: Cells, name: str) -> Cells:
+    """Rows are paired in order. A column that both have must agree, which checks that order."""
+    ours, theirs = (
+        part.rows - np.searchsorted(sorted(part.other_rows), part.rows) for part in (cells, other)
+    )
+    if len(other) == len(cells) and (np.ptp(ours) < len(ours) or np.ptp(theirs) < len(theirs)):
+        theirs = ours
+    places = pc.index_in(pa.array(ours), pa.array(theirs))  # An empty row among the targets is a gap.
+    if not len(other) or len(places) - places.null_count < len(other) or not places[-1].is_valid:
+        raise InputError(f"Its {len(cells):,} rows do not pair up with the {len(other):,} of {name}.")
+    spread = pc.index_in(pa.array(np.arange(len(next(iter(cells.given.values()))))), pa.array(cells.rows))
+    for column, values in other.columns.items():
+        values = values.take(places)
+        if column not in cells.columns:
+            cells.columns[column], cells.given[column] = values, values.take(spread)
+        elif not as_text(values).equals(as_text(cells.columns[column])):
+            raise InputError(f"Its column {column!r} differs from that of {name}. Are the rows in one order?")
+    cells.notes += other.notes
+    cells.labels |= other.labels
+    cells.categories += other.categories
+    return cells

@@ -1,38 +1,33 @@
 """Writing a table for people and spreadsheets. Text stays text, and numbers stay numbers."""
 
+import io
 import os
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
+from datetime import date, datetime, time, timedelta
+from decimal import Decimal
 from itertools import chain
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from tansig.errors import InputError, Remedy, check_choice
+from tansig.errors import InputError, check_choice
 from tansig.files import replacing
-from tansig.io.cells import TEXT, matches, raw_bytes
-from tansig.io.column_types import as_text
-from tansig.io.dates import TIMESTAMP
+from tansig.io.cells import EXACT_DIGITS, TEXT, as_text, matches, raw_bytes
 from tansig.io.numbers import NUMBER
-from tansig.io.partitions import is_parquet
 
 SEPARATORS = {".csv": ",", ".tsv": "\t"}
 SUFFIXES = (*SEPARATORS, ".xlsx", ".parquet")
 _SHEET_ROWS, _CELL_CHARACTERS = 1_048_575, 32_767
-_ANOTHER = Remedy("Name another file with {}.", "out")
+_CELL_FORMATS = {
+    date: "yyyy-mm-dd",
+    datetime: "yyyy-mm-dd hh:mm:ss",
+    time: "hh:mm:ss",
+    timedelta: "[h]:mm:ss",
+}
 _BATCH_ROWS = 65_536
-
-
-def check_not_input(out: Path, inputs: Iterable[Path]) -> None:
-    """Refuse to write over a file that is being read, under whatever name or link."""
-    if out.is_dir():
-        raise InputError(f"{out} is a folder.", _ANOTHER)
-    for source in inputs:
-        if source.is_dir() and source.resolve() in out.resolve().parents and is_parquet(out):
-            raise InputError(f"{out} would become part of the input {source}.", _ANOTHER)
-        if out.exists() and source.exists() and out.samefile(source):
-            raise InputError(f"Writing {out} would overwrite the input {source}.", _ANOTHER)
 
 
 def check_suffix(path: Path) -> str:
@@ -48,33 +43,32 @@ def write_table(table: pa.Table | pd.DataFrame, path: str | os.PathLike[str]) ->
 
 
 def write_tables(tables: Iterator[pa.Table], n_rows: int, path: Path) -> None:
-    """Write the parts of one table as they come."""
-    suffix = check_suffix(path)
-    if suffix == ".xlsx" and n_rows > _SHEET_ROWS:
+    """Write the parts of one table as they come. `n_rows`, if known, lets a sheet refuse them at once."""
+    suffix, first = check_suffix(path), next(tables)
+    if suffix == ".xlsx" and (n_rows := max(n_rows, len(first))) > _SHEET_ROWS:
         raise InputError(f"A sheet holds {_SHEET_ROWS:,} rows, not {n_rows:,}. Write CSV or Parquet.")
     with replacing(path) as scratch:
         if suffix in SEPARATORS:
-            _write_delimited(tables, scratch, SEPARATORS[suffix])
+            _write_delimited(first, tables, scratch, SEPARATORS[suffix])
         elif suffix == ".xlsx":
-            _write_workbook(pa.concat_tables(tables), scratch)
+            _write_workbook(pa.concat_tables([first, *tables]), scratch)
         else:
             from pyarrow import parquet
 
-            first = next(tables)
+            for at, field in enumerate(first.schema):
+                if pa.types.is_union(field.type):  # A sheet's column may mix types, and Parquet's may not.
+                    first = first.set_column(at, field.name, as_text(first[at].combine_chunks()))
             with parquet.ParquetWriter(scratch, first.schema) as writer:
                 for table in chain([first], tables):
                     writer.write_table(table)
 
 
-def _write_delimited(tables: Iterator[pa.Table], path: Path, separator: str) -> None:
+def _write_delimited(table: pa.Table, tables: Iterator[pa.Table], path: Path, separator: str) -> None:
     # Arrow's own writer would put every text in quotes, and so every number that is kept as it was typed.
-    table = next(tables)
     header = _fields(pa.array(table.column_names, TEXT), separator)
     with path.open("wb") as file:
-        texts = [
-            header,
-            *(chunk for column in table.columns for chunk in column.chunks if chunk.type == TEXT),
-        ]
+        chunks = (chunk for column in table.columns for chunk in column.chunks)
+        texts = [header, *(as_text(chunk) for chunk in chunks if not pa.types.is_primitive(chunk.type))]
         if not all(raw_bytes(text).isascii() for text in texts):
             file.write("\ufeff".encode())  # Without the mark, Excel garbles accents.
         file.write((separator.join(header.to_pylist()) + "\n").encode())
@@ -86,7 +80,7 @@ def _write_delimited(tables: Iterator[pa.Table], path: Path, separator: str) -> 
 
 def _fields(column: pa.Array, separator: str) -> pa.Array:
     text = as_text(column).fill_null("")
-    if pa.types.is_floating(column.type) or column.type == TIMESTAMP:
+    if pa.types.is_floating(column.type) or pa.types.is_timestamp(column.type):
         return text
     # A spreadsheet runs a cell that starts like a formula, unless an apostrophe comes first.
     risky = pc.match_substring_regex(text, r"^\s*[-=+@].|^[\t\r]")
@@ -104,22 +98,24 @@ def _fields(column: pa.Array, separator: str) -> pa.Array:
 
 def _write_workbook(table: pa.Table, path: Path) -> None:
     import xlsxwriter
+    from xlsxwriter.exceptions import FileCreateError
 
-    settings = {"constant_memory": True, "nan_inf_to_errors": True, "remove_timezone": True}
-    with path.open("wb") as file, xlsxwriter.Workbook(file, settings) as book:
+    content = io.BytesIO()  # On a full disk, a half-written archive would complain again as it is discarded.
+    with TemporaryDirectory(prefix="tansig-") as rows_so_far:
+        settings = {"constant_memory": True, "nan_inf_to_errors": True, "tmpdir": rows_so_far}
+        book = xlsxwriter.Workbook(content, settings)
         sheet = book.add_worksheet()
         sheet.freeze_panes(1, 0)
-        styles = {}
+        styles = {kind: book.add_format({"num_format": code}) for kind, code in _CELL_FORMATS.items()}
         for at, (name, column) in enumerate(zip(table.column_names, table.columns, strict=True)):
             sheet.write_string(0, at, name)
-            if pa.types.is_timestamp(column.type):
-                timed = pc.any(pc.not_equal(column, pc.floor_temporal(column, unit="day"))).as_py()
-                styles[at] = book.add_format({"num_format": "yyyy-mm-dd" + " hh:mm:ss" * bool(timed)})
-            sheet.set_column(at, at, min(max(len(name) + 2, 19 if at in styles else 10), 40))
+            sheet.set_column(
+                at, at, min(max(len(name) + 2, 19 if pa.types.is_temporal(column.type) else 10), 40)
+            )
         batches = table.to_batches(_BATCH_ROWS)
         rows = (row for batch in batches for row in zip(*(c.to_pylist() for c in batch.columns), strict=True))
         for number, row in enumerate(rows, 1):
-            for at, value in enumerate(row):
+            for at, value in enumerate(map(_as_cell, row)):
                 if isinstance(value, str):
                     if len(value) > _CELL_CHARACTERS:
                         raise InputError(
@@ -127,4 +123,24 @@ def _write_workbook(table: pa.Table, path: Path) -> None:
                         )
                     sheet.write_string(number, at, value)
                 elif value is not None:
-                    sheet.write(number, at, value, styles.get(at))
+                    sheet.write(number, at, value, styles.get(type(value)))
+        try:
+            book.close()
+        except FileCreateError as error:
+            raise error.args[0] from None
+    path.write_bytes(content.getbuffer())
+
+
+def _as_cell(value: object) -> object:
+    """What a sheet cannot hold exactly becomes text: long numbers, times with a zone, and early dates."""
+    if value is None or isinstance(value, float | str | bool | time):
+        return value if value == value else None
+    if isinstance(value, int | Decimal):
+        return value if len(str(value).replace(".", "").lstrip("-0")) <= EXACT_DIGITS else str(value)
+    if isinstance(value, timedelta):
+        return timedelta(seconds=value.total_seconds())
+    if isinstance(value, datetime):
+        if value.tzinfo or value.year <= 1900:
+            return value.isoformat(" ").removesuffix(" 00:00:00")
+        return value.date() if value.time() == time() else datetime.combine(value.date(), value.time())
+    return value if isinstance(value, date) and value.year > 1900 else str(value)

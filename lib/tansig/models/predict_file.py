@@ -1,176 +1,156 @@
-"""Scoring a file: its own columns, and after them a model's predictions."""
+"""Scoring a file: its own rows and columns, and after them a model's predictions.
 
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import suppress
-from dataclasses import dataclass, replace
-from functools import partial
+A large Parquet table is read, scored and written one partition at a time.
+"""
+
+import warnings
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from tansig.data.names import find_columns, match_columns, some_names
-from tansig.data.values import level_key
+from tansig.data.names import some_names
+from tansig.data.surprises import Surprise, SurpriseWarning, find_surprises
 from tansig.errors import InputError, Remedy
-from tansig.io.cells import TEXT, ReadOptions
-from tansig.io.column_types import Format, Hints, interpret, labelled
+from tansig.io.cells import EITHER_WAY, ReadOptions
 from tansig.io.conventions import Conventions
-from tansig.io.reading import Reading, open_table, to_series
-from tansig.io.sources import EITHER_WAY
+from tansig.io.given_columns import given_columns
+from tansig.io.partitions import large_table
+from tansig.io.reading import Reading, open_table
+from tansig.io.writing import SEPARATORS, check_suffix, write_tables
 from tansig.models.fitted import Fitted
 from tansig.models.formats.model_file import load_fitted
 
 _CHOOSE = Remedy("Name its inputs in order with {}.", "inputs"), Remedy("Leave others out with {}.", "drop")
 
 
-@dataclass(frozen=True)
-class Scored:
-    reading: Reading
-    predictions: dict[str, pa.Array]
-    notes: list[str]
-
-    def table(self, typed: bool) -> pa.Table:
-        """Every row and column of the file, as it was typed or, if `typed`, as numbers and dates."""
-        return self.beside(dict(self._inputs(typed)))
-
-    def beside(self, columns: dict[str, Any]) -> pa.Table:
-        names = list(columns)
-        for at, name in enumerate(names):  # A file that was scored before keeps its old predictions.
-            while name in self.predictions or (name != names[at] and name in columns):
-                name += " (input)"
-            names[at] = name
-        return pa.table([*columns.values(), *self.predictions.values()], [*names, *self.predictions])
-
-    def _inputs(self, typed: bool) -> Iterator[tuple[str, pa.Array]]:
-        cells, options = self.reading.cells, self.reading.options
-        known = match_columns(self.reading.formats, cells.columns)
-        formats = {source: self.reading.formats[name] for name, source in known.items()}
-        as_is = find_columns(options.text, cells.columns)
-        for name, column in cells.columns.items():
-            format = formats.get(name)
-            stays_text = not typed or name in as_is or (format and format.kind == "text")
-            if name in cells.labels:
-                column = labelled(column, cells.labels[name], Hints()) or column
-            elif column.type == TEXT and not stays_text:
-                format = format or Format("text", options.decimal, options.dates)
-                with suppress(InputError):  # A column in doubt stays as it was typed.
-                    values, found = interpret(column, Hints(decimal=format.decimal, order=format.order))
-                    column = values if found.kind in ("number", "date") else column
-            yield name, pa.array(to_series(column)) if column.type == pa.float64() else column
-
-
-def scorer(
-    model_path: Path,
-    path: Path,
-    options: ReadOptions,
-    net: str | None = None,
-    inputs: Sequence[str] = (),
-    drop: Sequence[str] = (),
-) -> Callable[[pa.Table | None], Scored]:
-    """Applies a model file, or the MATLAB network `net` of a .mat file, to a table or to given rows of it.
-
-    Where the model's inputs have no names, they are the columns `inputs`, or all but `drop`, in order.
-    """
-    if model_path.suffix.lower() == ".mat":
+def open_model(path: Path, net: str | None = None) -> Fitted:
+    """A model file, or the MATLAB network `net` of a .mat file."""
+    if path.suffix.lower() == ".mat":
         from tansig.models.formats.matlab import load_matlab
 
-        model: Fitted = load_matlab(model_path, net)
-    elif net:
+        return load_matlab(path, net)
+    if net:
         raise InputError("Only a .mat file has networks to choose among.", Remedy("Leave out {}.", "net"))
-    else:
-        model = load_fitted(model_path)
-    if model.encoding_.named and (inputs or drop):
+    return load_fitted(path)
+
+
+@dataclass
+class FileScorer:
+    """Where the model's inputs have no names, they are the columns `inputs`, or all but `drop`, in order."""
+
+    model: Fitted
+    path: Path
+    options: ReadOptions
+    inputs: Sequence[str] = ()
+    drop: Sequence[str] = ()
+    n_rows: int = field(default=0, init=False)  # written so far
+    n_scored: int = field(default=0, init=False)
+    _notes: list[str] = field(default_factory=list, init=False)
+    _surprises: dict[tuple[str, str], list[Surprise]] = field(default_factory=dict, init=False)
+
+    def write(self, out: Path) -> None:
+        if self.model.encoding_.named and (self.inputs or self.drop):
+            unwanted = Remedy("Leave out {}.", "inputs" if self.inputs else "drop")
+            raise InputError("This model finds its columns by name.", unwanted)
+        typed = check_suffix(out) not in SEPARATORS
+        large = large_table(self.path, self.options)
+        parts = (partition.read() for partition in large.partitions) if large else [None]
+        write_tables((self._scored(rows, typed) for rows in parts), large.n_rows if large else 0, out)
+
+    def notes(self) -> Iterator[str]:
+        yield from self._notes
+        if unscored := self.n_rows - self.n_scored:
+            why = "are not data" if self.model.encoding_.named else "are not data or have a gap"
+            yield f"Rows that are kept without a prediction, since they {why}: {unscored:,}."
+        for first, *others in self._surprises.values():
+            rows = np.concatenate([surprise.rows for surprise in (first, *others)])
+            if first.kind != "empty" or len(rows) == self.n_scored:
+                yield str(first._replace(rows=rows))
+
+    def _scored(self, rows: pa.Table | None, typed: bool) -> pa.Table:
+        if self.model.encoding_.named:
+            reading = open_table(self.path, self.options, like=Conventions.of(self.model), rows=rows)
+            table, usable = reading.frame(), np.arange(len(reading.cells))
+        else:
+            reading = self._by_position(rows)
+            table, usable = self._without_gaps(reading)
+        cells = reading.cells
+        kept = np.sort(np.concatenate([cells.rows, cells.other_rows]).astype(int))
+        scored = kept.searchsorted(cells.rows[usable]) if len(usable) < len(kept) else usable
+        for surprise in find_surprises(self.model.encoding_, table):
+            if not self.model.encoding_.named:
+                place = [column.name for column in self.model.encoding_.columns].index(surprise.column)
+                surprise = surprise._replace(column=list(reading.values)[place])
+            moved = surprise._replace(rows=self.n_rows + scored[surprise.rows])
+            self._surprises.setdefault((surprise.column, surprise.kind), []).append(moved)
+        self._notes += [note for note in cells.notes if note not in self._notes]
+        self.n_rows, self.n_scored = self.n_rows + len(kept), self.n_scored + len(scored)
+
+        columns, predictions = given_columns(reading, typed), self._predictions(table)
+        columns = {name: c.take(kept) if len(kept) < len(c) else c for name, c in columns.items()}
+        if len(scored) < len(kept):
+            places = np.full(len(kept), -1)
+            places[scored] = np.arange(len(scored))
+            predictions = {name: c.take(pa.array(places, mask=places < 0)) for name, c in predictions.items()}
+        names = list(columns)
+        for at, name in enumerate(names):  # A file that was scored before keeps its old predictions.
+            while name in predictions or (name != names[at] and name in columns):
+                name += " (input)"
+            names[at] = name
+        return pa.table([*columns.values(), *predictions.values()], [*names, *predictions])
+
+    def _by_position(self, rows: pa.Table | None) -> Reading:
+        """Of the two ways in which a matrix can lie, take the one that gives the right number of columns."""
+        width, counts = len(self.model.encoding_.columns), list[int]()
+        either_way = self.path.suffix.lower() == ".mat" and not self.options.samples
+        for samples in ("columns", "rows") if either_way else (self.options.samples,):
+            options = replace(self.options, samples=samples)
+            try:
+                reading = open_table(self.path, options, drop=self.drop, only=self.inputs, rows=rows)
+            except InputError:
+                if counts or samples != "columns" or not either_way:
+                    raise
+                continue
+            counts.append(len(reading.formats) + len(reading.doubts))
+            if counts[-1] == width:
+                if either_way and len(reading.cells) == width > 1:
+                    raise InputError(f"{self.path.name} is square.", *EITHER_WAY)
+                return reading
         raise InputError(
-            "This model finds its columns by name.", Remedy("Leave out {}.", "inputs" if inputs else "drop")
+            f"The model takes {width} columns, by position, but {self.path.name} gives {min(counts)}.",
+            *_CHOOSE,
         )
-    return partial(_score, model, path, options, inputs, drop)
+
+    def _without_gaps(self, reading: Reading) -> tuple[pd.DataFrame, np.ndarray]:
+        """The rows that a model without fill values can score, and where they are."""
+        table = reading.frame()
+        usable = np.ones(len(table), bool)
+        for name, column in zip(table.columns, self.model.encoding_.columns, strict=True):
+            if column.kind == "number" and reading.formats[name].kind in ("text", "date"):
+                raise InputError(f"The model takes a number where column {name!r} is.", *_CHOOSE)
+            if column.kind == "number" and column.fill is None:
+                usable &= table[name].notna().to_numpy()
+        if not usable.any():
+            raise InputError("Every row has a gap, and this model has no value for gaps.")
+        reading.cells.notes.append(f"Inputs, in order: {some_names(list(table.columns))}.")
+        return table[usable].set_axis(range(table.shape[1]), axis=1), np.flatnonzero(usable)
+
+    def _predictions(self, table: pd.DataFrame) -> dict[str, pa.Array]:
+        model, classes = self.model, self.model.targets_.classes
+        with warnings.catch_warnings(action="ignore", category=SurpriseWarning):  # The notes name them.
+            estimates = model.estimates(model.outputs(table))
+        if classes is None:
+            return _named("prediction", estimates, model.metadata_.get("targets"))
+        columns = {f"probability_{name}": pa.array(estimates[:, at]) for at, name in enumerate(classes)}
+        return {"prediction": pa.array(classes).take(estimates.argmax(axis=1)), **columns}
 
 
-def _score(
-    model: Fitted,
-    path: Path,
-    options: ReadOptions,
-    inputs: Sequence[str],
-    drop: Sequence[str],
-    rows: pa.Table | None,
-) -> Scored:
-    if not model.encoding_.named:
-        width = len(model.encoding_.columns)
-        return _score_by_position(model, *_by_position(path, options, width, inputs, drop, rows))
-    reading = open_table(path, options, like=Conventions.of(model), rows=rows)
-    table = reading.frame()
-    return Scored(reading, _predictions(model, table), [*reading.cells.notes, *_surprises(model, table)])
-
-
-def _score_by_position(model: Fitted, reading: Reading, table: pd.DataFrame) -> Scored:
-    usable = np.ones(len(table), bool)
-    for name, column in zip(table.columns, model.encoding_.columns, strict=True):
-        if column.kind == "number" and reading.formats[name].kind in ("text", "date"):
-            raise InputError(f"The model takes a number where column {name!r} is.", *_CHOOSE)
-        if column.kind == "number" and column.fill is None:
-            usable &= table[name].notna().to_numpy()
-    if not usable.any():
-        raise InputError("Every row has a gap, and this model has no value for gaps.")
-    notes = [*reading.cells.notes, f"Inputs, in order: {some_names(list(table.columns))}."]
-    if not usable.all():
-        notes.append(f"Rows with a gap, which get no prediction: {np.sum(~usable):,}.")
-    places = pa.array(usable.cumsum() - 1, mask=~usable)
-    found = _predictions(model, table[usable].set_axis(range(table.shape[1]), axis=1))
-    return Scored(reading, {name: column.take(places) for name, column in found.items()}, notes)
-
-
-def _by_position(
-    path: Path,
-    options: ReadOptions,
-    width: int,
-    inputs: Sequence[str],
-    drop: Sequence[str],
-    rows: pa.Table | None,
-) -> tuple[Reading, pd.DataFrame]:
-    # Of the two ways in which a matrix can lie, take the one that gives the right number of columns.
-    either_way = path.suffix.lower() == ".mat" and not options.samples
-    counts = []
-    for samples in ("columns", "rows") if either_way else (options.samples,):
-        reading = open_table(path, replace(options, samples=samples), drop=drop, only=inputs, rows=rows)
-        counts.append(len(reading.formats) + len(reading.doubts))
-        if counts[-1] == width:
-            if either_way and len(reading.cells) == width > 1:
-                raise InputError(f"{path.name} is square.", *EITHER_WAY)
-            return reading, reading.frame()
-    raise InputError(
-        f"The model takes {width} columns, by position, but {path.name} gives {min(counts)}.", *_CHOOSE
-    )
-
-
-def _predictions(model: Fitted, table: pd.DataFrame) -> dict[str, pa.Array]:
-    estimates, classes = model.estimates(model.outputs(table)), model.targets_.classes
-    if classes is None:
-        return _named(estimates, model.metadata_.get("targets"))
-    columns = {f"probability_{name}": estimates[:, at] for at, name in enumerate(classes)}
-    return {"prediction": pa.array(classes).take(estimates.argmax(axis=1)), **columns}
-
-
-def _named(outputs: np.ndarray, names: Sequence[str] | None = None) -> dict[str, pa.Array]:
+def _named(stem: str, outputs: np.ndarray, names: Sequence[str] | None) -> dict[str, pa.Array]:
     columns = [pa.array(column, from_pandas=True) for column in outputs.T]
     if len(columns) == 1:
-        return {"prediction": columns[0]}
-    return {f"prediction_{names[at] if names else at + 1}": column for at, column in enumerate(columns)}
-
-
-def _surprises(model: Fitted, table: pd.DataFrame) -> Iterator[str]:
-    """Columns that have changed so much since training that their owner should hear of it."""
-    for column in model.encoding_.used:
-        values = table[column.name]
-        if values.isna().all():
-            yield f"Column {column.name!r} is empty."
-        elif column.kind == "category" and not column.pooled:
-            new = {
-                value: n for value, n in values.value_counts().items() if level_key(value) not in column.codes
-            }
-            if new:
-                yield (
-                    f"Column {column.name!r} has categories that the model does not know, "
-                    f"such as {next(iter(new))!r}, in {sum(new.values()):,} of its rows."
-                )
+        return {stem: columns[0]}
+    return {f"{stem}_{names[at] if names else at + 1}": column for at, column in enumerate(columns)}

@@ -1,0 +1,159 @@
+"""Finding totals and means by their arithmetic, whatever they are called.
+
+A cell that equals the sum or mean of the rows above may do so by chance. Its evidence is the logarithm
+of the odds against that, and a row's evidence is the sum over its columns.
+"""
+
+import warnings
+from collections.abc import Callable, Sequence
+
+import numpy as np
+import pyarrow as pa
+
+ENOUGH = 7.0  # odds of about a thousand to one
+MOST_COLUMNS = 8
+FIRST_GROUP_ROWS = 1000  # Subtotals are looked for if the first comes within this many rows.
+_CLOSING_ROWS = 8
+_MISMATCH = -4.0
+
+
+def find_summary_rows(numbers: Sequence[pa.Array], rarity: Callable[[int], float]) -> list[int]:
+    """The rows that sum up others, below them or above them.
+
+    `rarity` says how unusual a row looks apart from its numbers, as one in so many.
+    """
+    fullest = sorted(numbers, key=lambda column: column[-3:].null_count)[:MOST_COLUMNS]
+    columns = [column.to_numpy(zero_copy_only=False) for column in fullest]
+    n_rows = len(columns[0]) if columns else 0
+    if n_rows < 4:
+        return []
+    found: list[int] = []
+    with warnings.catch_warnings(action="ignore", category=RuntimeWarning):  # Columns may be all gaps.
+        judge = _Judge(columns)
+        for step in (1, -1):
+            rows, left = np.arange(n_rows)[::step], [column[::step] for column in columns]
+            while more := _subtotals(left, judge) or _closing(left, judge, rows, rarity):
+                found += rows[more].tolist()
+                rows, left = np.delete(rows, more), [np.delete(column, more) for column in left]
+            if found:
+                break
+    return sorted(found)
+
+
+class _Judge:
+    """Knows from a sample of the table how likely a value is to turn up anyway."""
+
+    def __init__(self, columns: Sequence[np.ndarray]) -> None:
+        some = np.column_stack([column[:: len(column) // 1000 + 1] for column in columns])
+        self.sorted = np.sort(some, axis=0)
+        last = np.maximum(np.isfinite(some).sum(axis=0) - 1, 0)
+        places = np.outer([0, 0.1, 0.8, 1], last).astype(int)
+        least, low, high, most = np.take_along_axis(self.sorted, places, axis=0)
+        self.spread, self.usual, self.middle = high - low, np.maximum(abs(low), abs(high)), (least + most) / 2
+
+    def evidence(
+        self, cells: np.ndarray, sums: np.ndarray, counts: np.ndarray, spread: np.ndarray
+    ) -> np.ndarray:
+        """For each row of `cells`, that it holds the sums or means of so many values with this spread."""
+        grain, far = _grain(cells), abs(cells) > np.maximum(5 * self.usual, 2.5 * spread)
+        is_mean = abs(cells - sums / counts) <= 0.6 * grain
+        is_sum = abs(cells - sums) <= np.where(far, np.sqrt(counts), 0.5) * grain  # Rounding errors add up.
+        columns = zip(self.sorted.T, cells.T, strict=True)
+        equal = np.column_stack([a.searchsorted(b, "right") - a.searchsorted(b) for a, b in columns])
+        chance = grain / np.maximum(np.minimum(spread, self.spread), abs(cells - sums / counts))
+        odds = -np.log(np.maximum(chance, (equal - 1) / len(self.sorted))) + 2 * (far & is_sum)
+        # Zero, and the centre point of a planned experiment, are no accident and no summary.
+        telling = (odds > 2) & (abs(cells) > 1e-6 * self.spread) & (abs(cells - self.middle) > grain / 100)
+        each = np.where(is_sum | is_mean, np.where(telling, odds, 0), _MISMATCH)
+        return np.where(np.isnan(cells), 0, each).sum(axis=1)
+
+
+def _grain(cells: np.ndarray) -> np.ndarray:
+    """The unit of each number's last digit: 0.01 for 3.25, and 1 for 300."""
+    grain = np.maximum(1e-9 * abs(cells), 1e-300)
+    for unit in 10.0 ** np.arange(-7, 1):
+        grain = np.where(abs(cells - np.rint(cells / unit) * unit) <= 1e-12 * abs(cells), unit, grain)
+    return grain
+
+
+def _closing(
+    columns: Sequence[np.ndarray], judge: _Judge, rows: np.ndarray, rarity: Callable[[int], float]
+) -> list[int]:
+    """The last rows, if they are statistics of all before them, with a sum or a mean among them."""
+    n_rows = len(columns[0])
+    tail = np.column_stack([column[max(n_rows - _CLOSING_ROWS, 3) :] for column in columns])
+    first = n_rows - len(tail)
+    sums, counts, _ = _above(tail)
+    spread = _above(np.column_stack([column[-100:] for column in columns]))[2][-len(tail) :]
+    for at, column in enumerate(columns):
+        values = (
+            column[:first]
+            if np.isfinite(total := column[:first].sum())
+            else column[:first][~np.isnan(column[:first])]
+        )
+        sums[:, at] += total if np.isfinite(total) else values.sum()
+        counts[:, at] += len(values)
+    end, row = np.triu_indices(len(tail))  # Each end of the data, with each row after it.
+    evidence = judge.evidence(tail[row], sums[end], counts[end], spread[end])
+    for pair in np.flatnonzero(evidence > 3):  # Looks alone make no summary.
+        evidence[pair] += np.log(rarity(rows[first + row[pair]]))
+    for start in np.unique(end[evidence >= ENOUGH + (len(tail) - 1 - end) / 2]):
+        data = np.column_stack([column[: first + start] for column in columns])
+        statistics = [f(data, axis=0) for f in (np.nanmin, np.nanmax, np.nanmedian, np.nanstd, np.nanvar)]
+        statistics += [np.nanstd(data, axis=0, ddof=1), np.nanvar(data, axis=0, ddof=1), counts[start]]
+        statistics += [np.nanpercentile(data, 25, axis=0), np.nanpercentile(data, 75, axis=0)]
+        fits = (abs(tail[start:] - np.array(statistics)[:, None]) <= _grain(tail[start:])) | np.isnan(
+            tail[start:]
+        )
+        summing = fits.all(axis=2).any(axis=0) | (evidence[end == start] > 0)
+        if summing.all() or (summing[0] and evidence[end == start].max() > 2 * ENOUGH):
+            return (first + start + np.flatnonzero(summing)).tolist()
+    return []
+
+
+def _subtotals(columns: Sequence[np.ndarray], judge: _Judge) -> list[int]:
+    """Rows that each sum up the rows since the one before."""
+    found: list[int] = []
+    evidence: list[float] = []
+    n_rows, start = len(columns[0]), 0
+    while start < n_rows:
+        most = 20 * FIRST_GROUP_ROWS if found else FIRST_GROUP_ROWS
+        pair = np.column_stack([column[start : start + 2] for column in columns])
+        single = len(pair) == 2 and bool(np.all((pair[0] == pair[1]) | np.isnan(pair[1])))
+        # A group of one row, or further summaries, may come before the next group.
+        for skip in (0, 1, 2, 3) if found else (0, 2) if single else (0,):
+            if group := _next_group(columns, judge, start + skip, most):
+                break
+        else:
+            found += [start + 1] * (single and bool(found))
+            break
+        found += [start + 1] * (single and skip == 2) + [group[0]]
+        evidence.append(group[1])
+        start = group[0] + 1
+    if len(evidence) < 2:  # One total may have rows appended below it.
+        return found if sum(evidence) > 3 * ENOUGH and found[0] > 4 else []
+    to_the_end = found[-1] >= n_rows - _CLOSING_ROWS and sum(evidence) > 2 * ENOUGH
+    return found if np.mean(evidence) > (2 if to_the_end else ENOUGH) else []
+
+
+def _next_group(
+    columns: Sequence[np.ndarray], judge: _Judge, start: int, most: int
+) -> tuple[int, float] | None:
+    """The first row that sums up those from `start`, and its evidence, given how many rows were tried."""
+    for length in (100, most):
+        cells = np.column_stack([column[start : start + length] for column in columns])
+        evidence = judge.evidence(cells, *_above(cells)) - np.log(np.arange(len(cells)))
+        for at in np.flatnonzero(evidence[2:] > 1) + 2:
+            return start + int(at), float(evidence[at])
+        if len(cells) < length:
+            break
+    return None
+
+
+def _above(cells: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """The sum, the number and the range of the values above each cell."""
+    filled = ~np.isnan(cells)
+    values = np.where(filled, cells, 0)
+    before = np.vstack([np.full(cells.shape[1], np.nan), cells])[:-1]
+    spread = np.fmax.accumulate(before) - np.fmin.accumulate(before)
+    return values.cumsum(axis=0) - values, filled.cumsum(axis=0) - filled, spread
