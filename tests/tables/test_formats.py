@@ -1,7 +1,5 @@
 """One table, saved in many ways, reads the same."""
 
-from pathlib import Path
-
 import numpy as np
 import pandas as pd
 import pyarrow as pa

@@ -5,7 +5,18 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Option
 
-from tansig.cli.options import KeepExtremes, Data, Drop, Group, Scheduler, Targets, Task, one, reads_a_table, split_list
+from tansig.cli.options import (
+    Data,
+    Drop,
+    Group,
+    KeepExtremes,
+    Scheduler,
+    Targets,
+    Task,
+    one,
+    reads_a_table,
+    split_list,
+)
 from tansig.cli.printing import tell
 from tansig.errors import InputError
 
