@@ -8,7 +8,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy.linalg import block_diag
-from scipy.special import expit, softmax
+from scipy.special import expit, softmax, xlogy
+from sklearn.metrics import mean_tweedie_deviance
 from threadpoolctl import threadpool_limits
 
 from tansig import InputError, Network, Objective
@@ -23,6 +24,7 @@ PLAIN = {
     "satlins": lambda z: np.where(abs(z.real) < 1, z, np.sign(z.real)),
     "elliotsig": lambda z: z / (1 + z * np.sign(z.real)),
 }
+POWERS = {"poisson": 1, "tweedie": 1.3, "gamma": 2}
 SMOOTH = ["purelin", "tansig", "logsig", "softmax"]
 
 
@@ -37,6 +39,8 @@ class Problem:
         if repeats:
             self.X = self.X[rng.integers(rows // 3 + 1, size=rows)]
         self.T = rng.random((rows, sizes[-1]))
+        if loss in ("poisson", "tweedie"):
+            self.T = np.floor(4 * self.T)
         self.by_row = rng.random(rows) * (rng.random(rows) > 0.1)
         equal = rng.random() < 0.3
         self.by_row = np.ones(rows) if equal else self.by_row
@@ -44,20 +48,35 @@ class Problem:
         self.weights = self.by_row[:, None] * self.by_output
         self.w = rng.normal(size=self.network.n_weights) / np.sqrt(max(sizes))
         self.objective = Objective(
-            self.network, self.X, self.T, loss, None if equal else self.by_row, self.by_output, self.ratio
+            self.network,
+            self.X,
+            self.T,
+            loss,
+            None if equal else self.by_row,
+            self.by_output,
+            self.ratio,
+            power=1.3,
         )
 
     def outputs(self, w):
         signal = self.X
         for (inputs, units), name in zip(pairwise(self.network.sizes), self.network.transfer, strict=True):
             bias, matrix, w = np.split(w, [units, units + units * inputs])  # getwb order
-            signal = PLAIN[name](signal @ matrix.reshape((units, inputs), order="F").T + bias)
+            signal = (PLAIN | {"exp": np.exp})[name](
+                signal @ matrix.reshape((units, inputs), order="F").T + bias
+            )
         return signal
 
     def value(self, w):
         y, t = self.outputs(w), self.T
         if self.loss == "mse":
             terms = (y - t) ** 2
+        elif self.loss == "poisson":
+            terms = 2 * (xlogy(t, t) - t * np.log(y) - t + y)
+        elif self.loss == "gamma":
+            terms = 2 * (np.log(y / t) + t / y - 1)
+        elif self.loss == "tweedie":
+            terms = 2 * (t**0.7 / (-0.3 * 0.7) + t * y**-0.3 / 0.3 + y**0.7 / 0.7)
         else:
             terms = -t * np.log(y) - ((1 - t) * np.log(1 - y) if self.network.transfer[-1] == "logsig" else 0)
         return (1 - self.ratio) * np.mean(self.weights * terms) + self.ratio * np.mean(w * w)
@@ -69,6 +88,8 @@ class Problem:
         y, J = self.outputs(self.w), self.derivative(self.outputs)
         if self.loss == "mse":
             scale = self.weights
+        elif p := POWERS.get(self.loss):  # the curvature by log y
+            scale = self.weights * ((2 - p) * y + (p - 1) * self.T) / y ** (p + 1)
         elif self.network.transfer[-1] == "logsig":
             scale = self.weights / (2 * y * (1 - y))
         else:  # Fisher's information
@@ -83,7 +104,9 @@ def problems(draw, transfers=tuple(PLAIN)):
     sizes = draw(st.lists(st.integers(1, 9), min_size=2, max_size=5))
     sizes[0] += draw(st.sampled_from([0, 14]))  # Enough one-hot columns to be stored sparse.
     transfer = [draw(st.sampled_from(transfers)) for _ in sizes[1:]]
-    loss = draw(st.sampled_from(["mse", "crossentropy"]))
+    loss = draw(st.sampled_from(["mse", "mse", "crossentropy", "crossentropy", *POWERS]))
+    if loss in POWERS or draw(st.integers(0, 7)) == 7:
+        transfer[-1] = "exp"
     if loss == "crossentropy":
         transfer[-1] = draw(st.sampled_from(["softmax", "logsig"]))
     rows = draw(st.sampled_from([1, 7, 128, 129, 700]))
@@ -142,7 +165,9 @@ def test_float32_curvature_is_close(problem):
 @given(problems())
 def test_a_sample_is_the_objective_on_its_rows(p):
     rows = np.random.default_rng(0).integers(len(p.X), size=150)
-    expected = Objective(p.network, p.X[rows], p.T[rows], p.loss, p.by_row[rows], p.by_output, p.ratio)
+    expected = Objective(
+        p.network, p.X[rows], p.T[rows], p.loss, p.by_row[rows], p.by_output, p.ratio, power=1.3
+    )
     sample = p.objective.sample(rows)
     assert_close(sample.value(p.w), expected.value(p.w), 1e-12)
     assert_close(sample.gauss_newton(p.w), expected.gauss_newton(p.w), 1e-10)
@@ -214,3 +239,34 @@ def test_threads_do_not_change_results():
 def test_bad_input_is_named(change, message):
     with pytest.raises(InputError, match=message):
         Objective(Network((2, 1), ["purelin"]), **{"X": np.eye(2), "T": [0, 1]} | change)
+
+
+@pytest.mark.parametrize("loss", POWERS)
+@pytest.mark.parametrize("repeats", [False, True])
+def test_each_deviance_is_scikit_learns_and_has_its_derivatives(loss, repeats):
+    problem = Problem(3, (4, 5, 3, 1), ("tansig", "logsig", "exp"), loss, 300, repeats)
+    check_against_plain_network(problem)
+    gradient = lambda w: problem.objective.value_and_gradient(w)[1]  # noqa: E731
+    assert_close(problem.objective.hessian(problem.w), central_differences(gradient, problem.w), 1e-6)
+
+    X, t, y = problem.X, problem.T[:, 0], problem.outputs(problem.w)[:, 0]
+    for dtype, tolerance in (np.float64, 1e-12), (np.float32, 1e-4):
+        objective = Objective(problem.network, X, t, loss, dtype=dtype, power=1.3)
+        for rows in slice(None), slice(5, 40):
+            expected = mean_tweedie_deviance(t[rows], y[rows], power=POWERS[loss])
+            part = objective if rows.start is None else objective.sample(np.arange(300)[rows])
+            assert_close(part.value(problem.w), expected, tolerance)
+
+
+@pytest.mark.parametrize(
+    ("last", "loss", "target", "power", "cause"),
+    [
+        ("purelin", "poisson", 1, 1.5, "needs exp outputs"),
+        ("exp", "poisson", -1, 1.5, "of 0 or more, but one is -1"),
+        ("exp", "gamma", 0, 1.5, "above 0, but one is 0"),
+        ("exp", "tweedie", 1, 2.5, "between 1 and 2"),
+    ],
+)
+def test_a_deviance_refuses_what_it_cannot_fit(last, loss, target, power, cause):
+    with pytest.raises(InputError, match=cause):
+        Objective(Network((1, 1), (last,)), [[0], [1]], [2, target], loss, power=power)

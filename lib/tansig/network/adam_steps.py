@@ -11,7 +11,7 @@ from tansig.network.passes import sweep
 def adam_steps(
     plan: Array,
     blocks: Blocks,
-    cross_entropy: bool,
+    loss: float,
     by_output: Array,
     spans: Array,
     rates: Array,
@@ -26,7 +26,7 @@ def adam_steps(
     total, gradient = 0.0, state[5]
     for k in range(len(spans)):
         span, rate, share = (spans[k, 0], spans[k, 1]), rates[k], averaging[k]
-        total += sweep(plan, w, blocks, span, cross_entropy, by_output, gradient, np.bool_(False))[0]
+        total += sweep(plan, w, blocks, span, loss, by_output, gradient, np.bool_(False))[0]
         for i in range(len(w)):
             g = scale * gradient[i] + penalty * w[i]
             gradients[i] += g

@@ -10,13 +10,16 @@ loss's curvature. The Hessian adds what Gauss-Newton drops: each transfer functi
 and the dependence of x[j] on z[h].
 """
 
+import math
+
 import numpy as np
 
 from tansig.network.blocks import Blocks, row_weights
 from tansig.network.compiling import Array, kernel, loop
+from tansig.network.losses import CROSS_ENTROPY, SQUARED_ERROR
 from tansig.network.passes import FIRST_WEIGHT, INPUTS, TRANSFER, UNITS, backward_matrices, layer_lines
 from tansig.network.products import combine, correlate
-from tansig.network.transfer import SOFTMAX, add_bend, chain
+from tansig.network.transfer import SOFTMAX, add_bend, chain, exp
 
 _PAIRS_AT_ONCE = 256
 
@@ -36,7 +39,7 @@ def add_sums(
     blocks: Blocks,
     first_block: int,
     kept: Array,
-    cross_entropy: bool,
+    loss: float,
     by_output: Array,
     exact: bool,
     sums: Array,
@@ -51,11 +54,11 @@ def add_sums(
         ]
         starts = blocks.starts[b * size : (b + 1) * size + 1]
         targets, by_row = blocks.targets[b], row_weights(blocks, b)
-        own = _of_loss(plan[last, TRANSFER], outputs[last], targets, by_row, by_output, cross_entropy)
+        own = _of_loss(plan[last, TRANSFER], outputs[last], targets, by_row, by_output, loss)
         across, slopes, rest = own, own, sums
         for upper in range(last, -1, -1):
             delta = layer_lines(plan, upper, deltas)[1:]
-            if exact and not (cross_entropy and upper == last):
+            if exact and (loss == SQUARED_ERROR or upper < last):
                 add_bend(plan[upper, TRANSFER], outputs[upper], delta, own)
             for lower in range(upper, -1, -1):
                 transfer, count = plan[lower, TRANSFER], plan[lower, INPUTS]
@@ -76,20 +79,21 @@ def add_sums(
 
 
 @loop
-def _of_loss(
-    transfer: int, y: Array, t: Array, by_row: Array, by_output: Array, cross_entropy: bool
-) -> Array:
+def _of_loss(transfer: int, y: Array, t: Array, by_row: Array, by_output: Array, loss: float) -> Array:
     """The output layer's S, as (outputs, outputs, rows)."""
     weights = np.zeros(y.shape)
     for o in range(len(y)):
         for r in range(len(by_row)):
-            if cross_entropy and transfer == SOFTMAX:
+            if loss > 0:  # `chain` multiplies by y once more.
+                bend = (2 - loss) + (loss - 1) * t[o, r] / y[o, r]
+                weights[o, r] = 2 * by_row[r] * by_output[o] * bend * exp((1 - loss) * math.log(y[o, r]))
+            elif loss == CROSS_ENTROPY and transfer == SOFTMAX:
                 for other in range(len(y)):
                     weights[o, r] += by_row[r] * by_output[other] * t[other, r]
             else:
-                weights[o, r] = by_row[r] * by_output[o] * (1 if cross_entropy else 2)
+                weights[o, r] = by_row[r] * by_output[o] * (1 if loss == CROSS_ENTROPY else 2)
     second = _chained_diagonal(transfer, y, weights)
-    if not cross_entropy:
+    if loss == SQUARED_ERROR:
         second = _swapped(second)
         for o in range(len(y)):
             chain(transfer, y, second[o])

@@ -1,7 +1,7 @@
 """Rows with identical inputs, merged into one weighted row with their mean target.
 
-That is exact: cross-entropy is linear in the targets, and the squared error loses only their spread
-about the mean, which is a constant.
+That is exact. Cross-entropy is linear in the targets, and so are the deviances, but for a constant. The
+squared error loses only the targets' spread about their mean, which is a constant too.
 """
 
 import numpy as np

@@ -16,11 +16,12 @@ from tansig.network.adam_steps import adam_steps
 from tansig.network.blocks import Blocks, ColumnOrder, Rows, pack, take
 from tansig.network.compiling import Array
 from tansig.network.layers import Network
+from tansig.network.losses import CROSS_ENTROPY, POWERS, SQUARED_ERROR, deviance_constant
 from tansig.network.merging import merge
 from tansig.network.products import WIDE
 from tansig.threads import in_order
 
-LOSSES = ("mse", "crossentropy")
+LOSSES = ("mse", "crossentropy", *POWERS)
 
 Span = tuple[int, int]
 
@@ -34,6 +35,9 @@ class Objective:
     With N = rows x outputs, mse is sum(weight e^2) / N and crossentropy is -sum(weight t log y) / N, where
     a term's weight is its row's times its output's. On logsig outputs, crossentropy also counts
     (1 - t) log(1 - y). A `regularization` of r gives (1 - r) loss + r mean(w^2).
+
+    The losses poisson, gamma and tweedie need the output transfer exp. Each is sum(weight deviance) / N,
+    with scikit-learn's deviance. `power`, from 1 to 2, is tweedie's; poisson's is 1, and gamma's 2.
 
     With `dtype=np.float32` the rows take half the memory and half the time, but there is no curvature.
 
@@ -52,14 +56,21 @@ class Objective:
         output_weight: ArrayLike | None = None,
         regularization: float = 0.0,
         dtype: DTypeLike = np.float64,
+        power: float = POWERS["tweedie"],
     ) -> None:
         check_choice("loss", loss, LOSSES)
         if loss == "crossentropy" and network.transfer[-1] not in ("softmax", "logsig"):
             raise InputError(f"crossentropy needs softmax or logsig outputs, not {network.transfer[-1]}.")
+        if loss in POWERS and network.transfer[-1] != "exp":
+            raise InputError(f"{loss} needs exp outputs, not {network.transfer[-1]}.")
+        if not 1 <= power <= 2:
+            raise InputError(f"power must lie between 1 and 2, not {power}.")
         if not 0 <= regularization <= 1:
             raise InputError(f"regularization must lie between 0 and 1, not {regularization}.")
         inputs, targets, outputs = network.check_inputs(X), np.asarray(T), network.sizes[-1]
         self.network, self.loss, self.regularization = network, loss, regularization
+        codes = {"mse": SQUARED_ERROR, "crossentropy": CROSS_ENTROPY, **POWERS, "tweedie": float(power)}
+        self._loss = codes[loss]  # as the kernels know it
         self.n_rows = inputs.shape[0]
         if self.n_rows == 0:
             raise InputError("There are no rows to train on.")
@@ -159,9 +170,9 @@ class Objective:
         arrays = (np.asarray(values, self.dtype) for values in (rates, averaging, factors + constants))
         state[4] = 0
         state[0], state[3] = self._fold(state[0]), self._fold(state[3])
-        total = adam_steps(
-            self.network.plan, blocks, self.loss == "crossentropy", self._by_output, batches, *arrays, state
-        )
+        total = adam_steps(self.network.plan, blocks, self._loss, self._by_output, batches, *arrays, state)
+        if self.loss in POWERS:
+            total += self._constant * n_errors / self.n_errors
         gradient = state[4].astype(float) / len(batches)
         self._columns.unfold(gradient, units)
         for weights in state[0], state[3]:
@@ -169,7 +180,10 @@ class Objective:
         return (1 - share) * total / n_errors + share * float(np.mean(state[0] ** 2)), gradient
 
     def _use(self, blocks: Blocks, constant: float) -> None:
+        """`constant` is what merging took from the loss."""
         self._blocks, self._constant = blocks, constant
+        if self.loss in POWERS:
+            self._constant = deviance_constant(self._loss, self._all_rows, self._by_output)
         # Spans grow in length as fast as in number, so that many threads and few are both well served.
         work = len(blocks.dense) * blocks.dense.shape[2] * self.network.n_weights
         self._spans = _spans(len(blocks.dense), 2 * isqrt(work // _WORK_FOR_TWO))
@@ -186,21 +200,21 @@ class Objective:
     def _sweep(
         self, w: Array, span: Span, gradient: Array | None = None, keep: bool = False
     ) -> tuple[float, Array]:
-        cross_entropy, gradient = self.loss == "crossentropy", w[:0] if gradient is None else gradient
+        gradient = w[:0] if gradient is None else gradient
         return passes.sweep(
-            self.network.plan, w, self._blocks, span, cross_entropy, self._by_output, gradient, keep
+            self.network.plan, w, self._blocks, span, self._loss, self._by_output, gradient, keep
         )
 
     def _curvature(self, weights: ArrayLike, factor: float, exact: bool, dtype: DTypeLike) -> Array:
         if self.dtype != np.float64:
             raise InputError("The curvature needs an objective in float64.")
         plan, blocks, w = self.network.plan, self._blocks, self._fold(self.network.check_weights(weights))
-        n_sums, cross_entropy = curvature.count_sums(plan, exact), self.loss == "crossentropy"
+        n_sums = curvature.count_sums(plan, exact)
 
         def pair_sums(span: Span) -> Array:
             _, kept = self._sweep(w, span, np.zeros(len(w)) if exact else None, keep=True)
             sums = np.zeros(n_sums, dtype)
-            curvature.add_sums(plan, w, blocks, span[0], kept, cross_entropy, self._by_output, exact, sums)
+            curvature.add_sums(plan, w, blocks, span[0], kept, self._loss, self._by_output, exact, sums)
             return sums
 
         count = len(blocks.dense)

@@ -7,9 +7,10 @@ and then a line for each unit. Its deltas, the loss's derivatives by the net inp
 import numpy as np
 
 from tansig.network.blocks import Blocks, row_weights
-from tansig.network.compiling import Array, kernel, loop, summing_loop
+from tansig.network.compiling import Array, kernel, loop
+from tansig.network.losses import block_loss
 from tansig.network.products import combine, correlate
-from tansig.network.transfer import SOFTMAX, activate, chain, exp, log, softmax
+from tansig.network.transfer import activate, chain
 
 # A network's plan has a row for each layer, with these columns.
 FIRST_WEIGHT, INPUTS, UNITS, FIRST_LINE, TRANSFER = range(5)
@@ -67,55 +68,13 @@ def predict(plan: Array, w: Array, X: Array, ones: Array, size: int, out: Array)
                 results[r, o] = outputs[o, r]
 
 
-@summing_loop
-def _squared_error(transfer: int, y: Array, t: Array, by_row: Array, by_output: Array, delta: Array) -> float:
-    activate(transfer, y)
-    total = 0.0
-    for o in range(len(y)):
-        for r in range(len(by_row)):
-            error = y[o, r] - t[o, r]
-            weighted = by_output[o] * by_row[r] * error
-            total += weighted * error
-            delta[o, r] = 2 * weighted
-    chain(transfer, y, delta)
-    return total
-
-
-@summing_loop
-def _cross_entropy(transfer: int, y: Array, t: Array, by_row: Array, by_output: Array, delta: Array) -> float:
-    """Taken from the net inputs, so that a confident miss costs a large number and not infinity."""
-    total, (outputs, rows) = 0.0, y.shape
-    if transfer == SOFTMAX:
-        mass, hit = np.zeros(rows), np.zeros(rows)
-        for o in range(outputs):
-            for r in range(rows):
-                delta[o, r] = by_output[o] * by_row[r] * t[o, r]
-                mass[r] += delta[o, r]
-                hit[r] += delta[o, r] * y[o, r]
-        log_sums = softmax(y)
-        for r in range(rows):
-            total += mass[r] * log_sums[r] - hit[r]
-        for o in range(outputs):
-            for r in range(rows):
-                delta[o, r] = mass[r] * y[o, r] - delta[o, r]
-        return total
-    for o in range(outputs):  # Each logsig unit is a choice between two classes.
-        for r in range(rows):
-            z, weight = y[o, r], by_output[o] * by_row[r]
-            small = exp(-abs(z))
-            total += weight * (log(1 + small) + z * ((z > 0) - t[o, r]))
-            y[o, r] = (1 if z > 0 else small) / (1 + small)
-            delta[o, r] = weight * (y[o, r] - t[o, r])
-    return total
-
-
 @kernel
 def sweep(
     plan: Array,
     w: Array,
     blocks: Blocks,
     span: tuple[int, int],
-    cross_entropy: bool,
+    loss: float,
     by_output: Array,
     gradient: Array,
     keep: bool,
@@ -142,10 +101,7 @@ def sweep(
                 for u in range(len(net)):
                     net[u, r] += value * first[column, u]
         y, t, delta = _forward(plan, w, signals), blocks.targets[b], deltas[plan[-1, FIRST_LINE] :]
-        if cross_entropy:
-            total += _cross_entropy(plan[-1, TRANSFER], y, t, row_weights(blocks, b), by_output, delta)
-        else:
-            total += _squared_error(plan[-1, TRANSFER], y, t, row_weights(blocks, b), by_output, delta)
+        total += block_loss(loss, plan[-1, TRANSFER], y, t, row_weights(blocks, b), by_output, delta)
 
         if len(gradient):
             for layer in range(len(plan) - 1, 0, -1):

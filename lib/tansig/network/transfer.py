@@ -6,8 +6,8 @@ import numpy as np
 
 from tansig.network.compiling import Array, by_precision, loop
 
-TRANSFERS = ("purelin", "tansig", "logsig", "softmax", "poslin", "satlin", "satlins", "elliotsig")
-PURELIN, TANSIG, LOGSIG, SOFTMAX, POSLIN, SATLIN, SATLINS, ELLIOTSIG = range(len(TRANSFERS))
+TRANSFERS = ("purelin", "tansig", "logsig", "softmax", "poslin", "satlin", "satlins", "elliotsig", "exp")
+PURELIN, TANSIG, LOGSIG, SOFTMAX, POSLIN, SATLIN, SATLINS, ELLIOTSIG, EXP = range(len(TRANSFERS))
 
 _LN2_HIGH, _LN2_LOW = 0.6931471803691238, 1.9082149292705877e-10
 _ROUNDER = 1.5 * 2.0**52 + 1023  # Adding it leaves round(x), as a biased exponent, in the low bits.
@@ -117,6 +117,9 @@ def activate(transfer: int, z: Array) -> None:
     elif transfer == ELLIOTSIG:
         for i in range(x.size):
             x[i] /= 1 + abs(x[i])
+    elif transfer == EXP:
+        for i in range(x.size):
+            x[i] = exp(x[i])
     elif transfer != PURELIN:
         low, high = _linear_range(transfer)
         for i in range(x.size):
@@ -150,6 +153,9 @@ def chain(transfer: int, outputs: Array, derivative: Array) -> None:
     elif transfer == ELLIOTSIG:
         for i in range(a.size):
             d[i] *= (1 - abs(a[i])) * (1 - abs(a[i]))
+    elif transfer == EXP:
+        for i in range(a.size):
+            d[i] *= a[i]
     elif transfer != PURELIN:
         low, high = _linear_range(transfer)
         for i in range(a.size):
@@ -168,6 +174,8 @@ def add_bend(transfer: int, a: Array, delta: Array, second: Array) -> None:
                 second[u, u, r] += delta[u, r] * (1 - 2 * a[u, r])
             elif transfer == ELLIOTSIG:
                 second[u, u, r] += delta[u, r] * 2 * (a[u, r] - np.sign(a[u, r]))
+            elif transfer == EXP:
+                second[u, u, r] += delta[u, r]
             elif transfer == SOFTMAX:
                 second[u, u, r] += delta[u, r]
                 for v in range(units):
