@@ -45,6 +45,8 @@ def files(rows: int) -> Iterator[tuple[str, pd.DataFrame, dict[str, Any]]]:
         start=pd.Timestamp("2020-01-01") + seconds,
     )
     yield "untidy", untidy, {"date_format": "%m/%d/%Y %H:%M", "na_rep": "n/a"}
+    yield "200 rows, mixed", clean[:200], {}
+    yield "500 by 1,000", pd.DataFrame(rng.normal(size=(500, 1000)).round(5)).add_prefix("x"), {}
 
 
 def best_of(read: Callable[[], object], repeats: int = 3) -> np.ndarray:

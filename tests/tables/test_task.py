@@ -101,3 +101,13 @@ def test_a_wild_target_is_refused_with_its_row_in_the_table():
     with pytest.raises(InputError, match="row 3"):
         define_problem(table, "share")
     assert define_problem(table, "share", keep_extremes=True).target.max() == 7e6
+
+
+def test_an_exposure_is_no_input_and_makes_the_target_an_amount():
+    table = TABLE.assign(claims=TABLE["age"] % 2)
+    problem = define_problem(table, "claims", exposure="SHARE")
+    assert (problem.task, "share" in problem.inputs) == ("regression", False)
+    assert problem.exposure.equals(TABLE["share"])
+    assert define_problem(table, "claims", loss="poisson").task == "regression"
+    with pytest.raises(InputError, match="Only amounts"):
+        define_problem(table, "claims", "classification", exposure="share")

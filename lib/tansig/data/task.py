@@ -14,6 +14,7 @@ from tansig.data.values import GAP_WORDS, plain
 from tansig.errors import InputError, Message, Remedy, check_choice
 
 TASKS = ("classification", "regression")
+LOSS_TASKS = {"crossentropy": TASKS[0]} | dict.fromkeys(("poisson", "gamma", "tweedie"), TASKS[1])
 MAX_NUMBERED_CLASSES = 10
 
 
@@ -28,6 +29,7 @@ class Problem:
     weights: pd.Series | None = None
     unlabelled: int = 0
     leaks: dict[str, str] = field(default_factory=dict)
+    exposure: pd.Series | None = None  # such as years insured; the target grows in proportion to it
     task_in_doubt: bool = False  # The target is a few whole numbers, and nobody named the task.
 
     @property
@@ -58,20 +60,24 @@ def define_problem(
     group: str | None = None,
     weights: str | None = None,
     keep_extremes: bool = False,
+    exposure: str | None = None,
+    loss: str | None = None,
 ) -> Problem:
     """Give the columns their roles. All that have no other role are inputs.
 
+    An exposure, or a loss that suits one task only, settles the task.
     A target far beyond all others is refused, with its row, unless `keep_extremes`.
     """
     targets = find_columns(target, table.columns)
     if not targets:
         raise InputError("There is no column to predict.", Remedy("Name it with {}.", "target"))
-    group, weights = (None if name is None else find_column(name, table.columns) for name in (group, weights))
-    if both := {group, weights} & set(targets):
-        raise InputError(
-            f"Column {both.pop()!r} is the target, so it cannot also be the group or the weights."
-        )
-    not_inputs = {*targets, *find_columns(drop, table.columns), group, weights}
+    roles = [
+        None if name is None else find_column(name, table.columns) for name in (group, weights, exposure)
+    ]
+    group, weights, exposure = roles
+    if both := set(roles) & set(targets):
+        raise InputError(f"Column {both.pop()!r} is the target, so it cannot also have another role.")
+    not_inputs = {*targets, *find_columns(drop, table.columns), *roles}
 
     rows = table[table[targets].notna().all(axis=1)].reset_index(drop=True)
     if rows.empty:
@@ -80,11 +86,17 @@ def define_problem(
     if inputs.columns.empty:
         raise InputError("No column is left to predict from.")
 
+    if task is None and (exposure is not None or loss in LOSS_TASKS):
+        task = LOSS_TASKS.get(loss or "", "regression")
     guessed = task is None and len(targets) == 1
     task = task or (infer_task(rows[targets[0]]) if guessed else "regression")
     check_choice("task", task, TASKS)
     if task == "classification" and len(targets) > 1:
         raise InputError("Classification takes one target; only regression takes several.")
+    if task == "classification" and exposure is not None:
+        raise InputError(
+            "Only amounts can have an exposure.", Remedy("For amounts, use {}.", "task", TASKS[1])
+        )
     answers = pd.DataFrame({name: _checked_target(rows[name], task) for name in targets})
     if task == "regression" and not keep_extremes:
         for name in targets:
@@ -96,6 +108,7 @@ def define_problem(
         task=task,
         groups=None if group is None else complete(rows[group], "group"),
         weights=None if weights is None else _checked_weights(rows[weights]),
+        exposure=None if exposure is None else complete(rows[exposure], "exposure"),
         unlabelled=len(table) - len(rows),
         leaks=find_leaks(inputs, answers, task),
         task_in_doubt=guessed

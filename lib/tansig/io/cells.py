@@ -97,6 +97,8 @@ class Cells:
 def plain_column(column: pa.Array) -> pa.Array:
     """Reduce Arrow's many types to text, float64, timestamps and durations."""
     kind = column.type
+    if kind == TEXT:
+        return column
     if pa.types.is_dictionary(kind):
         return plain_column(column.dictionary_decode())
     if pa.types.is_duration(kind):
@@ -108,9 +110,10 @@ def plain_column(column: pa.Array) -> pa.Array:
         return column.cast("float64")
     if pa.types.is_union(kind):  # Among text cells, a true 1.234 must not pass for a thousand and more.
         cells = [(cell, spelt(cell)) for cell in column.to_pylist()]
-        column = pa.array([text + "0" * (type(cell) is float and text[-4:-3] == ".") for cell, text in cells])
-    text = as_text(column)
-    return blank(text, pc.equal(text, ""))
+        column = pa.array(
+            [text + "0" * (type(cell) is float and text[-4:-3] == ".") or None for cell, text in cells]
+        )
+    return as_text(column)
 
 
 def spelt(cell: object) -> str:

@@ -156,6 +156,8 @@ def _dates(dates: Dates, hints: Hints) -> tuple[pa.Array, Format]:
 def _likeliest_kind(text: pa.Array) -> str:
     some = sample(text)
     some = some if len(some) else sample(text.drop_null())
+    if not re.search(rb"(?i)\d|inf", raw_bytes(some)):  # The patterns are slow to compile.
+        return "text"
     counts = {kind: matches(some, pattern).true_count for kind, pattern in _PATTERNS.items()}
     return max(counts, key=lambda kind: counts[kind]) if any(counts.values()) else "text"
 

@@ -113,9 +113,11 @@ def _guess_encoding(data: bytes, trained: str | None) -> str:
     """A few rows say little about a code page, so that of the model's training file holds."""
     from chardet import EncodingEra, detect
 
-    # The library judges prose, so it gets each word once. UTF-16 has zero bytes, and cannot be split so.
-    words = data if b"\0" in data[:1000] else b" ".join(dict.fromkeys(data.translate(_SPACED).split()))
-    guess = detect(words, encoding_era=EncodingEra.MODERN_WEB, prefer_superset=True)
+    if b"\0" not in data[:1000]:  # UTF-16 has zero bytes, and cannot be split so.
+        # The library judges prose. It does best on each word once, and needs few of them.
+        start = data.rfind(b"\n", 0, int(np.argmax(np.frombuffer(data, np.int8) < 0))) + 1
+        data = b" ".join(dict.fromkeys(data[start : start + 2**20].translate(_SPACED).split()))
+    guess = detect(data, encoding_era=EncodingEra.MODERN_WEB, prefer_superset=True)
     if (encoding := guess["encoding"]) is None:
         raise InputError("It is not a table of a known kind.", Remedy("If it is text, set {}.", "encoding"))
     return encoding if encoding.lower().startswith("utf") else trained or encoding

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Sequence
 from datetime import date, datetime
-from itertools import groupby, zip_longest
+from itertools import groupby, islice, zip_longest
 
 import numpy as np
 import pyarrow as pa
@@ -149,25 +149,11 @@ def _keep_data(cells: Cells, header: Header, figures: list[int]) -> None:
     """Drop empty rows, and set aside units, remarks, and the header where it comes again."""
     columns = list(cells.columns.values())
     counts = np.full(len(cells), len(columns), np.int16)
-    if len(columns) < 3 or sum(is_filled(column).all() for column in columns[:4]) < 2:
+    full = (column for column in columns if not column.null_count and is_filled(column).all())
+    if len(list(islice(full, 2))) < 2:  # With two full columns, no row is empty or a remark.
         counts = np.sum([is_filled(column) for column in columns], axis=0, dtype=np.int16)
     remarks = _remarks(cells, counts, figures) - set(header.units)
-    headers = set()
-    names = list(filter(None, header.names))
-    leading = columns[figures[0] if figures else 0]
-    if leading.type == TEXT:  # Only a cell that starts with a letter, or with the name, needs a look.
-        name = list(cells.columns)[figures[0] if figures else 0]
-        words = pc.greater(leading, ":") if figures and name > ":" else pc.starts_with(leading, name)
-        for index in pc.indices_nonzero(words).to_numpy().tolist():
-            apart = index > 0 and (not counts[index - 1] or index - 1 in remarks)
-            if not (apart or leading[index].as_py().strip() == name) or index in header.units:
-                continue
-            row = cells.row(index)
-            if len(columns) > 1 and [*filter(None, row)] == names:
-                headers |= {index, index - int(index > 0 and counts[index - 1] == 1)}  # with its title
-                headers |= {index + 1 + k for k in header.units if _same(cells, index + 1 + k, k)}
-            elif len({row[at] for at in figures if is_word(row[at])}) >= max(len(figures), 2):
-                raise InputError(f"Another table starts at {cells.quoted(index)}.", RANGE)
+    headers = _further_headers(cells, header, counts, remarks, figures)
     if remarks:
         cells.notes.append(f"Remarks skipped: {len(remarks):,}, such as {cells.quoted(min(remarks))}.")
     if headers:
@@ -178,8 +164,25 @@ def _keep_data(cells: Cells, header: Header, figures: list[int]) -> None:
     cells.keep(counts > 0)
 
 
-def _same(cells: Cells, index: int, other: int) -> bool:
-    return index < len(cells) and cells.row(index) == cells.row(other)
+def _further_headers(
+    cells: Cells, header: Header, counts: np.ndarray, remarks: set[int], figures: list[int]
+) -> set[int]:
+    """The rows where the header comes again, with its title and units. Another header is refused."""
+    name, column = list(cells.columns.items())[figures[0] if figures else 0]
+    if column.type != TEXT or len(cells.columns) < 2:
+        return set()
+    found = set()
+    for index in pc.indices_nonzero(pc.equal(column, name)).to_pylist():
+        if [*filter(None, cells.row(index))] == [*filter(None, header.names)]:
+            units = {index + 1 + k: cells.row(k) for k in header.units if index + 1 + k < len(cells)}
+            found |= {index, index - int(index > 0 and counts[index - 1] == 1)}
+            found |= {at for at, row in units.items() if cells.row(at) == row}
+    apart = np.union1d(np.flatnonzero(counts[:-1] == 0), [*remarks - {len(cells) - 1}]).astype(int) + 1
+    for index in apart[pc.greater(column.take(apart), ":").fill_null(False).to_numpy(False)]:  # letters
+        words = set(filter(is_word, map(cells.row(index).__getitem__, figures)))
+        if len(words) >= max(len(figures), 2) and index not in found and index not in header.units:
+            raise InputError(f"Another table starts at {cells.quoted(index)}.", RANGE)
+    return found
 
 
 def _remarks(cells: Cells, counts: np.ndarray, figures: list[int]) -> set[int]:

@@ -9,6 +9,7 @@ from collections.abc import Callable, Sequence
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
 ENOUGH = 7.0  # odds of about a thousand to one
 MOST_COLUMNS = 8
@@ -30,11 +31,15 @@ def find_summary_rows(numbers: Sequence[pa.Array], rarity: Callable[[int], float
     found: list[int] = []
     with warnings.catch_warnings(action="ignore", category=RuntimeWarning):  # Columns may be all gaps.
         judge = _Judge(columns)
+        totals = np.array(
+            [(pc.sum(column).as_py() or 0, n_rows - column.null_count) for column in fullest], float
+        ).T
         for step in (1, -1):
             rows, left = np.arange(n_rows)[::step], [column[::step] for column in columns]
-            while more := _subtotals(left, judge) or _closing(left, judge, rows, rarity):
+            while more := _subtotals(left, judge) or _closing(left, totals, judge, rows, rarity):
                 found += rows[more].tolist()
                 rows, left = np.delete(rows, more), [np.delete(column, more) for column in left]
+                totals = np.array([(np.nansum(column), np.isfinite(column).sum()) for column in left]).T
             if found:
                 break
     return sorted(found)
@@ -77,22 +82,25 @@ def _grain(cells: np.ndarray) -> np.ndarray:
 
 
 def _closing(
-    columns: Sequence[np.ndarray], judge: _Judge, rows: np.ndarray, rarity: Callable[[int], float]
+    columns: Sequence[np.ndarray],
+    totals: np.ndarray,
+    judge: _Judge,
+    rows: np.ndarray,
+    rarity: Callable[[int], float],
 ) -> list[int]:
-    """The last rows, if they are statistics of all before them, with a sum or a mean among them."""
+    """The last rows, if they are statistics of all before them, with a sum or a mean among them.
+
+    totals: each column's sum and number of values. rows: each row's place in the table, for `rarity`.
+    """
     n_rows = len(columns[0])
     tail = np.column_stack([column[max(n_rows - _CLOSING_ROWS, 3) :] for column in columns])
     first = n_rows - len(tail)
     sums, counts, _ = _above(tail)
     spread = _above(np.column_stack([column[-100:] for column in columns]))[2][-len(tail) :]
-    for at, column in enumerate(columns):
-        values = (
-            column[:first]
-            if np.isfinite(total := column[:first].sum())
-            else column[:first][~np.isnan(column[:first])]
-        )
-        sums[:, at] += total if np.isfinite(total) else values.sum()
-        counts[:, at] += len(values)
+    sums, counts = (
+        sums + totals[0] - np.nansum(tail, axis=0),
+        counts + totals[1] - np.isfinite(tail).sum(axis=0),
+    )
     end, row = np.triu_indices(len(tail))  # Each end of the data, with each row after it.
     evidence = judge.evidence(tail[row], sums[end], counts[end], spread[end])
     for pair in np.flatnonzero(evidence > 3):  # Looks alone make no summary.
