@@ -3,7 +3,7 @@
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from statistics import median
+from statistics import geometric_mean, median
 from typing import NamedTuple
 
 
@@ -51,3 +51,10 @@ class Stopwatch:
         before = self.seconds
         yield
         self._start = time.perf_counter() - before
+
+
+def with_mean(results: list[Result], peer: str, target: float) -> list[Result]:
+    """The results, and then their geometric mean with its target."""
+    ours, theirs = (geometric_mean(getattr(one, side) for one in results) for side in ("ours", "theirs"))
+    capped = any(one.capped for one in results)
+    return [*results, Result(results[0].work, "geometric mean", ours, peer, theirs, target, capped)]

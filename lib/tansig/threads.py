@@ -4,8 +4,10 @@ import os
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import suppress
 from functools import cache
-from threading import Lock
+from itertools import takewhile
+from threading import Event, Lock, Thread
 from typing import Any, TypeVar
 
 import scipy.linalg  # noqa: F401  Loads the BLAS that the kernels call, so that it is found below.
@@ -71,3 +73,43 @@ def in_order(task: Callable[[Part], Result], parts: Sequence[Part]) -> Iterator[
                 yield running.popleft().result()
         while running:
             yield running.popleft().result()
+
+
+def side_by_side(task: Callable[[Part], Result], parts: Sequence[Part], halt: Event) -> list[Result]:
+    """Run long tasks on all threads. The first runs on the caller's, which Ctrl-C and displays need.
+
+    Ctrl-C or an error sets `halt`. The tasks should then end soon, and no more are begun, so that there
+    may be fewer results than parts.
+    """
+    waiting, results, errors = deque(enumerate(parts)), {}, []
+
+    def work(next_part: tuple[int, Part] | None) -> None:
+        try:
+            while next_part := next_part or (None if halt.is_set() else take()):
+                results[next_part[0]], next_part = task(next_part[1]), None
+        except KeyboardInterrupt:
+            halt.set()
+        except BaseException as error:
+            errors.append(error)
+            halt.set()
+
+    def take() -> tuple[int, Part] | None:
+        with suppress(IndexError):
+            return waiting.popleft()
+        return None
+
+    with serial_blas as threads:
+        first = take()
+        helpers = [Thread(target=work, args=[None]) for _ in range(min(threads, len(parts)) - 1)]
+        for helper in helpers:
+            helper.start()
+        work(first)
+        while any(helper.is_alive() for helper in helpers):
+            try:
+                for helper in helpers:
+                    helper.join()
+            except KeyboardInterrupt:
+                halt.set()
+    if errors:
+        raise errors[0]
+    return [results[number] for number in takewhile(results.__contains__, range(len(parts)))]

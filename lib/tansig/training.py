@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Mapping
 from math import inf, isfinite, nan, sqrt
-from time import perf_counter
 from typing import Annotated, Any
 
 import numpy as np
@@ -13,11 +12,13 @@ from tansig.algorithms.algorithm import Rule
 from tansig.algorithms.counting import Counted
 from tansig.algorithms.options import Momentum, NonNegative, Range, checked
 from tansig.algorithms.protocols import Differentiable, Evaluable, Vector
+from tansig.clock import working_seconds
 from tansig.errors import InputError
 from tansig.record import Record
 from tansig.threads import serial_blas
 
 Row = dict[str, float]
+Callback = Callable[[Row], object]
 Goal = Annotated[float, Range("a number", lambda x: x < inf)]
 Budget = Annotated[float, Range("a whole number, 0 or more", lambda x: x == inf or (x >= 0 and x % 1 == 0))]
 
@@ -40,9 +41,9 @@ def train(
     validation: Evaluable | None = None,
     test: Evaluable | None = None,
     obey_validation: bool = True,
-    callback: Callable[[Row], object] | None = None,
+    callback: Callback | None = None,
     options: Mapping[str, Any] | None = None,
-    clock: Callable[[], float] = perf_counter,
+    clock: Callable[[], float] = working_seconds,
 ) -> Record:
     """Minimise the objective from w0 with a named algorithm, or with a generator function of your own.
 
@@ -53,7 +54,8 @@ def train(
 
     The weights returned are those of the best validation epoch, or else the last. With
     `obey_validation=False` training goes on, but returns the weights that obeying would have.
-    `callback` gets each epoch's row of the record. It, `validation` and `test` are off the clock.
+    `callback` gets each epoch's row of the record. It, `validation` and `test` are off the clock,
+    and so is compilation.
     """
     chosen = check_algorithm(algorithm, options)
     epochs, max_fail = checked("epochs", epochs, Budget), checked("max_fail", max_fail, Budget)

@@ -19,6 +19,8 @@ class Counted:
         attribute = getattr(self._objective, name)
         if name in ("value", "gauss_newton", "hessian", "hessian_product"):
             return self._counting(attribute)
+        if name == "adam_steps":
+            return self._adam_steps
         return self._sample if name == "sample" else attribute
 
     def value_and_gradient(self, weights: Vector) -> tuple[float, Vector]:
@@ -33,6 +35,12 @@ class Counted:
             return method(*arguments, **keywords)
 
         return call
+
+    def _adam_steps(self, state: np.ndarray, batches: np.ndarray, *arguments: Any) -> tuple[float, Vector]:
+        (self._whole or self).passes += (
+            self._share * self._objective.rows_in(batches) / self._objective.n_rows
+        )
+        return self._objective.adam_steps(state, batches, *arguments)
 
     def _sample(self, rows: Sized, *arguments: Any, **keywords: Any) -> "Counted":
         share = self._share * len(rows) / self._objective.n_rows

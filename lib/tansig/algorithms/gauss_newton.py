@@ -1,6 +1,7 @@
 """Methods on G = J'J / N. That is half a Hessian, so it pairs with half the gradient, J'e / N."""
 
 from collections.abc import Iterator
+from itertools import count
 
 import numpy as np
 
@@ -20,6 +21,7 @@ from tansig.algorithms.protocols import (
 from tansig.errors import InputError, Remedy
 
 MU_MIN = 1e-20
+_GUARD_EPOCHS, _GUARD_NOISE, _GUARD_STRENGTH = 6, 0.001, 2.0
 
 
 def gauss_newton(objective: LeastSquares, weights: Vector, *, search: Search = FULL_STEP) -> Steps:
@@ -65,11 +67,15 @@ def bayesian_regularization(
     mu_dec: Fraction = 0.1,
     mu_inc: Growth = 10.0,
     mu_max: Positive = 1e10,
+    guard: bool = False,
 ) -> Steps:
     """Levenberg-Marquardt on F = beta SSE + alpha SSW, with alpha and beta estimated anew each epoch.
 
     gamma is the number of weights that the data determine (MacKay, 1992; Foresee and Hagan, 1997).
     Cross-entropy is a log-likelihood already and has no noise level to estimate, so there beta is 1.
+
+    With more weights than errors, MATLAB's first estimates can shrink every weight to 0. `guard` prevents
+    that: the first epochs expect little noise, and a prior keeps alpha finite.
     """
     check_order(mu=mu, mu_max=mu_max)
     if getattr(objective, "regularization", 0):
@@ -80,10 +86,11 @@ def bayesian_regularization(
         )
     n_errors, has_noise = objective.n_errors, getattr(objective, "loss", "mse") == "mse"
     here, gamma, matrix = evaluate(objective, weights), float(weights.size), None
-    while True:
+    first_error = here.perf
+    for epoch in count():
         yield here._replace(state={"mu": mu, "gamma": gamma})
         if mu > mu_max:
-            return Stop.MU_MAX
+            break
         weights = here.weights
         ssw = weights @ weights
         alpha = gamma / (2 * ssw) if ssw > 0 else 1.0
@@ -91,6 +98,12 @@ def bayesian_regularization(
         scale = float(n_errors)
         if has_noise:
             scale = (n_errors - gamma) / (2 * here.perf) if n_errors > gamma and here.perf > 0 else 1.0
+        if guard:
+            alpha = (min(gamma, n_errors) + _GUARD_STRENGTH) / (2 * (ssw + _GUARD_STRENGTH))
+            if has_noise and here.perf > 0:
+                scale = max(n_errors - gamma, 1) / (2 * here.perf)
+                if epoch < _GUARD_EPOCHS:
+                    scale = n_errors / (2 * _GUARD_NOISE * first_error)
         if matrix is None:
             matrix = objective.gauss_newton(weights)
         right = -(scale * here.gradient / 2 + alpha * weights)
@@ -101,6 +114,7 @@ def bayesian_regularization(
                 matrix = objective.gauss_newton(here.weights)
                 gamma = effective_parameters(matrix, alpha / scale)
                 break
+    return Stop.MU_MAX
 
 
 def _damped_trials(

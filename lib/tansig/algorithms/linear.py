@@ -10,7 +10,7 @@ from tansig.algorithms.protocols import Matrix, Vector
 RANK_TOLERANCE = 1e-12
 
 
-def cholesky(matrix: Matrix, damping: float, dtype: DTypeLike = np.float64) -> Matrix | None:
+def cholesky(matrix: Matrix, damping: float | Vector, dtype: DTypeLike = np.float64) -> Matrix | None:
     """The lower factor of matrix + damping I, or None if that is not positive definite."""
     # The matrix is symmetric, so its transpose is a plain copy in LAPACK's order.
     damped = np.array(matrix.T, dtype=dtype, order="F")
@@ -20,7 +20,7 @@ def cholesky(matrix: Matrix, damping: float, dtype: DTypeLike = np.float64) -> M
 
 
 def solve_damped(
-    matrix: Matrix, damping: float, right: Vector, dtype: DTypeLike = np.float64
+    matrix: Matrix, damping: float | Vector, right: Vector, dtype: DTypeLike = np.float64
 ) -> Vector | None:
     """Solve (matrix + damping I) x = right. None if the system is singular or x is not finite."""
     factor = cholesky(matrix, damping, dtype)
@@ -49,6 +49,15 @@ def solve_least_squares(matrix: Matrix, right: Vector) -> Vector:
         if shared is not None:
             solution[free], solution[dependent] = shared, shared @ mix
     return solution
+
+
+def inverse_diagonal(matrix: Matrix, damping: Vector) -> Vector | None:
+    """The diagonal of the inverse of matrix + diag(damping), or None if that is not positive definite."""
+    factor = cholesky(matrix, damping)
+    if factor is None:
+        return None
+    inverse = lapack.dtrtri(factor, lower=True, overwrite_c=True)[0]
+    return np.einsum("ij,ij->j", inverse, inverse)
 
 
 def effective_parameters(matrix: Matrix, damping: float) -> float:

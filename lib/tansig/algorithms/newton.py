@@ -1,10 +1,13 @@
 """Newton's method, and those that learn the curvature from each step s and its change of gradient y."""
 
+from collections import deque
+
 import numpy as np
 from scipy.linalg import blas
 
 from tansig.algorithms.line_search import BACKTRACKING, FULL_STEP, Search, Walk
 from tansig.algorithms.linear import cholesky, solve_damped
+from tansig.algorithms.options import Count
 from tansig.algorithms.protocols import Differentiable, HessianProducts, Hessians, Matrix, Steps, Stop, Vector
 
 # Of the Hessian's largest entry. Collinear inputs make it singular, and rounding then picks the sign.
@@ -57,6 +60,37 @@ def bfgs(objective: Differentiable, weights: Vector, *, search: Search = BACKTRA
             if not walk.advance(blas.dsymv(-1.0, inverse, walk.here.gradient)):
                 break
     return Stop.MIN_STEP
+
+
+def limited_memory_bfgs(
+    objective: Differentiable, weights: Vector, *, memory: Count = 10, search: Search = FULL_STEP
+) -> Steps:
+    """BFGS from the last `memory` steps alone, by the two-loop recursion (Liu and Nocedal, 1989)."""
+    walk = Walk(objective, weights, search)
+    yield walk.here
+    while walk.advance(-walk.here.gradient):
+        pairs: deque[tuple[Vector, Vector]] = deque(maxlen=memory)
+        while True:
+            yield walk.here
+            s, y = _secant_pair(walk)
+            if s @ y > 0:
+                pairs.append((s, y))
+            if not (pairs and walk.advance(-_two_loops(pairs, walk.here.gradient), 1.0)):
+                break
+    return Stop.MIN_STEP
+
+
+def _two_loops(pairs: deque[tuple[Vector, Vector]], gradient: Vector) -> Vector:
+    """The gradient times the inverse Hessian that the pairs give, from the identity scaled to the last."""
+    product, shares = gradient.copy(), []
+    for s, y in reversed(pairs):
+        shares.append(s @ product / (s @ y))
+        product -= shares[-1] * y
+    s, y = pairs[-1]
+    product *= (s @ y) / (y @ y)
+    for s, y in pairs:
+        product += (shares.pop() - y @ product / (s @ y)) * s
+    return product
 
 
 def one_step_secant(objective: Differentiable, weights: Vector, *, search: Search = BACKTRACKING) -> Steps:

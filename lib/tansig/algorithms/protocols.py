@@ -61,9 +61,7 @@ _MESSAGES = {
     ),
     Stop.MU_MAX: Message(f"No amount of damping lowered the error. {_ANOTHER_START}"),
     Stop.MIN_STEP: Message(f"The step became too small to lower the error. {_ANOTHER_START}"),
-    Stop.CONVERGED: Message(
-        "The training error stopped falling.", Remedy("Set a lower tolerance in {} to train on.", "options")
-    ),
+    Stop.CONVERGED: Message("The fit stopped improving."),
     Stop.FINISHED: Message("The algorithm ended by itself, and gave no reason."),
     Stop.DIVERGED: Message(
         "The error grew far above its start.",

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from typing import Any
 
-from tansig.algorithms import adaptive, conjugate, descent, gauss_newton, newton, sampled
+from tansig.algorithms import adam, adaptive, conjugate, descent, gauss_newton, newton, sampled
 from tansig.algorithms.algorithm import Algorithm, Rule
 from tansig.algorithms.conjugate import conjugate_gradient
 from tansig.errors import InputError, check_choice
@@ -40,6 +40,8 @@ ALGORITHMS = {
         Algorithm("trainlm", gauss_newton.levenberg_marquardt, GAUSS_NEWTON, 1e-7, matrices=4),
         Algorithm("trainbr", gauss_newton.bayesian_regularization, GAUSS_NEWTON, 1e-7, matrices=5),
         Algorithm("sampled-lm", sampled.sampled_lm, GAUSS_NEWTON, 1e-7, matrices=4),
+        Algorithm("adam", adam.adam, ADAPTIVE),
+        Algorithm("lbfgs", newton.limited_memory_bfgs, NEWTON, 1e-6),
     )
 }
 

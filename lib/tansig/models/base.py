@@ -19,11 +19,13 @@ from tansig.data.table import Table
 from tansig.errors import TRANSPOSE, DataWarning, InputError
 from tansig.models import defaults
 from tansig.models.fitted import Fitted
-from tansig.models.fitting import TrainingWarning, run_restarts
+from tansig.models.fitting import TrainingWarning, fit_network
 from tansig.models.formats.export import export
 from tansig.models.formats.model_file import save
+from tansig.models.intervals import learn_intervals
 from tansig.models.parameters import Parameters, build_network, draw_seed, given_settings
-from tansig.models.preparation import Examples
+from tansig.models.preparation import SOFTEN_BEYOND, Examples
+from tansig.models.runs import limits_of
 from tansig.models.targets import Targets, TargetValues, class_array
 from tansig.network import Network
 from tansig.record import Record
@@ -60,41 +62,51 @@ class Model(Fitted, Parameters):
         given, warm = given_settings(self), self._warm
         if self.preset != "matlab":
             examples = examples.screened(self.keep_extremes)
-        context = self._classifying, self.preset, self.algorithm
-        first = defaults.for_table(examples.n_usable, *context)
-        first["seed"] = draw_seed(self.random_state)
-        if warm:  # the same seed keeps the same rows out of training
-            kept = ("hidden", "loss", "scaling", "seed")
-            first |= {name: self.settings_[name] for name in kept if name in self.settings_}
-        settings = first | given
+        chosen = defaults.choose(given, examples.n_usable, self._classifying)
+        chosen["seed"] = draw_seed(self.random_state)
+        if warm:  # A committee goes on as one network. The same seed keeps the same rows out of training.
+            kept = ("loss", "scaling", "seed")
+            chosen |= {name: self.settings_[name] for name in kept if name in self.settings_}
+            if given.pop("members", chosen["members"]) > 1 or "hidden" not in given:
+                given["hidden"] = self.network_.sizes[1:-1]
+            chosen["members"] = 1
+        settings = chosen | {"options": {}} | given
 
         fractions = settings["validation_fraction"], settings["test_fraction"]
         split = examples.split(self.split, *fractions, settings["seed"])
-        known = (self.encoding_, self.targets_) if warm else None
-        scaling, loss = settings["scaling"], settings["loss"]
+        linear = np.size(settings.get("hidden", 1)) == 0
         prepared = examples.prepare(
-            split, scaling, loss, given.get("class_weight"), known, self.output_transfer
+            split,
+            settings["scaling"],
+            settings["loss"],
+            given.get("class_weight"),
+            (self.encoding_, self.targets_) if warm else None,
+            self.output_transfer,
+            soften=None if linear else SOFTEN_BEYOND,
+            ranks="hidden" not in settings,
         )
-        shape = prepared.encoding.n_inputs, len(prepared.targets.live)
-        network = build_network(settings, *shape)
-        if warm and network != self.network_:
-            raise InputError(f"warm_start cannot turn {self.network_} into {network}.")
-
-        size = defaults.Size(prepared.sizes[0], *shape, network.n_weights, prepared.sizes[1] > 0)
-        chosen = defaults.for_training(size, *context)
-        settings = {"time": None, "callback": None} | chosen | settings
-        settings["options"] = chosen["options"] | settings["options"]
-        # A penalty that the caller asks for counts in vperf and tperf too, as in MATLAB.
-        settings["watched_regularization"] = given.get("regularization", 0.0)
-        record, caveats = run_restarts(prepared, network, settings, self.weights_ if warm else None)
+        if warm:
+            network = build_network(settings, prepared.encoding.n_inputs, len(prepared.targets.live))
+            if network != self.network_:
+                raise InputError(f"warm_start cannot turn {self.network_} into {network}.")
+        trained = fit_network(prepared, settings, self.weights_ if warm else None)
+        network, record, recipe = trained.network, trained.record, trained.recipe
 
         metadata, classes = (self.metadata_, getattr(self, "classes_", None)) if warm else ({}, None)
         self._take_on(network, record.weights, prepared.encoding, prepared.targets, record, prepared.split)
         if self._classifying:
             self.classes_ = examples.classes if classes is None else classes
-        self.settings_ = {name: settings[name] for name in (*first, *chosen)}
-        self.settings_["algorithm"] = record.algorithm
-        self.caveats_, self.metadata_ = caveats, metadata
+        self.intervals_ = trained.judged and learn_intervals(network, record.weights, *trained.judged)
+        self.settings_ = {name: settings[name] for name in chosen} | {
+            "hidden": settings.get("hidden", network.sizes[1]),
+            "algorithm": record.algorithm,
+            "options": {name: value for name, value in recipe.options.items() if name != "prior"},
+            "regularization": recipe.regularization,
+            "init": settings.get("init"),
+            "min_grad": None,
+            **limits_of(recipe, settings),
+        }
+        self.caveats_, self.metadata_ = trained.caveats, metadata
         self.n_unlabelled_, self.target_digest_ = examples.n_unlabelled, examples.digest
         self._report()
 

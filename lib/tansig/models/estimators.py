@@ -28,7 +28,17 @@ class FitNet(RegressorMixin, Model):
         """In the shape that y had: a vector, or a column for each target."""
         if on_dask(X):
             return self._lazily("predict", X)
-        outputs = self.outputs(X)
+        return self._shaped(self.outputs(X))
+
+    def predict_interval(self, X: Any, level: float = 0.9) -> tuple[np.ndarray, np.ndarray]:
+        """The low and high ends, each shaped as `predict`, that hold the share `level` of new rows' targets.
+
+        An interval is wider where the data is noisier, and where the row is far from the training rows.
+        """
+        low, high = self.interval(X, level)
+        return self._shaped(low), self._shaped(high)
+
+    def _shaped(self, outputs: np.ndarray) -> np.ndarray:
         return outputs[:, 0] if self.targets_.flat and outputs.shape[1] == 1 else outputs
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:

@@ -8,13 +8,16 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
+from tansig.algorithms.options import Fraction, checked
 from tansig.data.encoding import Encoding
 from tansig.data.surprises import Surprise, find_surprises, warn_of_surprises
 from tansig.data.table import Table
 from tansig.errors import InputError
 from tansig.models.arrays import quickened
+from tansig.models.intervals import Intervals
 from tansig.models.targets import Targets
 from tansig.network import Network
+from tansig.network.blocks import CHUNK_ROWS
 
 
 class Fitted:
@@ -24,6 +27,7 @@ class Fitted:
     targets_: Targets
     caveats_: list[str]
     metadata_: dict[str, Any]
+    intervals_: Intervals | None = None
 
     def adopt(self, network: Network, weights: ArrayLike, encoding: Encoding, targets: Targets) -> None:
         ends = encoding.n_inputs, len(targets.live)
@@ -38,6 +42,23 @@ class Fitted:
         rows = self.encoding_.view(table)
         warn_of_surprises(rows, table)
         return self.targets_.decode(self.network_.predict(self.weights_, quickened(rows)))
+
+    def interval(self, X: Any, level: float = 0.9) -> tuple[np.ndarray, np.ndarray]:
+        """The low and high ends of each row's prediction interval, with a column for each target."""
+        level, table = checked("level", level, Fraction), self._table(X)
+        if self.targets_.classes is not None:
+            raise InputError("Intervals are for amounts, and this model predicts classes.")
+        if self.intervals_ is None:
+            raise InputError(
+                "This model holds no record of its errors, so it has no intervals. Train it again."
+            )
+        rows = quickened(self.encoding_.view(table))
+        outputs = self.network_.predict(self.weights_, rows)
+        low, high = np.empty_like(outputs), np.empty_like(outputs)
+        for start in range(0, len(outputs), CHUNK_ROWS):
+            part = slice(start, start + CHUNK_ROWS)
+            low[part], high[part] = self.intervals_.around(rows.dense_and_ones(part)[0], outputs[part], level)
+        return self.targets_.decode(low), self.targets_.decode(high)
 
     def surprises(self, X: Any) -> list[Surprise]:
         """The values in X that lie far outside the training range or are unknown categories, by column."""

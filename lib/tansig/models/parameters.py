@@ -9,13 +9,16 @@ from sklearn.base import BaseEstimator
 from sklearn.utils import check_random_state
 
 from tansig.algorithms.options import Count, Momentum, Range, Whole, checked
-from tansig.errors import InputError, check_choice
+from tansig.errors import InputError, Remedy, check_choice
 from tansig.models.defaults import PRESETS
 from tansig.network import Network
+
+Settings = dict[str, Any]  # by the names of the parameters
 
 MAX_WEIGHTS = 50_000_000
 _Share = Annotated[float, Range("a number from 0 to 1", lambda x: 0 <= x <= 1)]
 _RANGES = {
+    "members": Count,
     "restarts": Count,
     "validation_fraction": Momentum,
     "test_fraction": Momentum,
@@ -40,6 +43,7 @@ class Parameters(BaseEstimator):
     ----------
     hidden : the number of hidden units, or a tuple with one number for each hidden layer.
     algorithm : a name in `tansig.ALGORITHMS`, or a generator function of your own.
+    members : how many networks are averaged. By default 6, or 1 with hidden, algorithm or preset.
     options : the algorithm's options, such as {"mu": 0.01}.
     preset : "matlab" for MATLAB's defaults.
     transfer : the hidden layers' transfer function, or a tuple with one for each.
@@ -63,6 +67,7 @@ class Parameters(BaseEstimator):
     hidden: int | tuple[int, ...] | None = None
     algorithm: Any = None
     _: KW_ONLY
+    members: int | None = None
     options: dict[str, Any] | None = None
     preset: str | None = None
     transfer: str | tuple[str, ...] = "tansig"
@@ -88,7 +93,7 @@ class Parameters(BaseEstimator):
     random_state: Any = None
 
 
-def given_settings(parameters: Parameters) -> dict[str, Any]:
+def given_settings(parameters: Parameters) -> Settings:
     """The parameters that are not None, checked as far as can be without the data."""
     values = ((field, getattr(parameters, field.name)) for field in fields(parameters))
     given = {field.name: value for field, value in values if value is not None or field.default is not None}
@@ -98,6 +103,9 @@ def given_settings(parameters: Parameters) -> dict[str, Any]:
         check_choice(name, given[name], _CHOICES[name])
     if not isinstance(given.get("options", {}), dict):
         raise InputError(f"options must map names to values, like {{'lr': 0.1}}, not {given['options']!r}.")
+    if given.get("options") and not given.keys() & {"algorithm", "preset"}:
+        names = ", ".join(map(repr, given["options"]))
+        raise InputError(f"The options {names} need an algorithm.", Remedy("Name one with {}.", "algorithm"))
     if not callable(given.get("callback", print)):
         raise InputError(f"callback must be a function, not {given['callback']!r}.")
     return given
@@ -111,7 +119,7 @@ def draw_seed(random_state: Any) -> int:
     return int(checked("random_state", random_state, Whole))
 
 
-def build_network(settings: dict[str, Any], inputs: int, outputs: int) -> Network:
+def build_network(settings: Settings, inputs: int, outputs: int) -> Network:
     hidden, transfer = settings["hidden"], settings["transfer"]
     sizes = tuple(hidden) if isinstance(hidden, tuple | list | np.ndarray) else (hidden,)
     if not all(isinstance(size, int | np.integer) and size > 0 for size in sizes):

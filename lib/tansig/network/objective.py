@@ -155,6 +155,10 @@ class Objective:
         cuts = np.linspace(0, count, max(1, count // -(-size // block_rows)) + 1).round().astype(np.int64)
         return np.column_stack([cuts[:-1], cuts[1:]])
 
+    def rows_in(self, batches: Array) -> int:
+        starts, ends = np.minimum(batches * self._all_rows.dense.shape[2], self.n_rows).sum(axis=0)
+        return int(ends - starts)
+
     def adam_steps(
         self, state: Array, batches: Array, rates: Array, averaging: Array, *constants: float
     ) -> tuple[float, Array]:
@@ -164,8 +168,7 @@ class Objective:
         and two of scratch space. The constants are 1 - beta1, 1 - beta2, epsilon and the decay.
         """
         blocks, units, share = self._all_rows, self.network.sizes[1], self.regularization
-        rows = np.minimum(batches * blocks.dense.shape[2], self.n_rows) @ (-1, 1)
-        n_errors = rows.sum() * self.network.sizes[-1]
+        n_errors = self.rows_in(batches) * self.network.sizes[-1]
         factors = (1 - share) * len(batches) / n_errors, 2 * share / state.shape[1]
         arrays = (np.asarray(values, self.dtype) for values in (rates, averaging, factors + constants))
         state[4] = 0

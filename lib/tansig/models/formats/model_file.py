@@ -21,6 +21,7 @@ from tansig.data.splitting import Split
 from tansig.errors import InputError, check_choice
 from tansig.files import write_file
 from tansig.models.fitted import Fitted
+from tansig.models.intervals import Intervals
 from tansig.models.targets import Targets
 from tansig.network import Network
 from tansig.record import Record
@@ -39,6 +40,7 @@ class Saveable(Protocol):
     targets_: Targets
     caveats_: list[str]
     metadata_: dict[str, Any]
+    intervals_: Intervals | None
     record_: Record
     split_: Split
     settings_: dict[str, Any]
@@ -76,6 +78,7 @@ def save(model: Saveable, path: str | os.PathLike[str]) -> None:
         "encoding": model.encoding_.without_names().to_dict(),
         "targets": asdict(model.targets_),
         "weights": model.weights_,
+        "intervals": model.intervals_ and model.intervals_.to_dict(),
         "unlabelled": model.n_unlabelled_,
         "target_digest": model.target_digest_,
         "split": model.split_ and _pack(model.split_),
@@ -107,6 +110,7 @@ def restore_estimator(model_class: Any, content: dict[str, Any], fitted: Fitted)
         parameters["class_weight"] = dict(parameters["class_weight"])
     model.set_params(**parameters)
     model.settings_ = _read_infinity(content["settings"])
+    model.intervals_ = fitted.intervals_
     model.caveats_, model.metadata_ = fitted.caveats_, fitted.metadata_
     model.n_unlabelled_, model.target_digest_ = content["unlabelled"], content["target_digest"]
     return model
@@ -161,6 +165,8 @@ def restore(content: dict[str, Any]) -> Fitted:
     fitted = Fitted()
     fitted.adopt(Network(**content["network"]), _numbers(content["weights"], "weights"), encoding, targets)
     fitted.caveats_, fitted.metadata_ = [*map(str, content["caveats"])], dict(content["metadata"])
+    if content.get("intervals"):
+        fitted.intervals_ = Intervals.from_dict(content["intervals"])
     return fitted
 
 

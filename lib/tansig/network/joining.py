@@ -1,0 +1,39 @@
+"""Several networks as one wider network."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from scipy.linalg import block_diag
+
+from tansig.network.compiling import Array
+from tansig.network.layers import Network
+
+
+def join(networks: Sequence[tuple[Network, Array]], shares: Sequence[float]) -> tuple[Network, Array]:
+    """The network and weights whose net outputs are the weighted sum of these networks' net outputs.
+
+    They must have the same inputs, outputs and transfer functions, and no softmax in a hidden layer.
+    Their hidden units stand side by side, and no weight joins the units of two of them.
+    """
+    first, joined = networks[0][0], []
+    by_depth = list(zip(*(network.layers(weights) for network, weights in networks), strict=True))
+    for depth, layers in enumerate(by_depth):
+        if depth == len(by_depth) - 1:
+            layers = tuple(share * layer for share, layer in zip(shares, layers, strict=True))
+            biases, rest = sum(layer[0] for layer in layers), [layer[1:] for layer in layers]
+            joined.append(np.vstack([biases, *rest]) if depth else np.sum(layers, axis=0))
+        elif depth:
+            biases = np.concatenate([layer[0] for layer in layers])
+            joined.append(np.vstack([biases, block_diag(*(layer[1:] for layer in layers))]))
+        else:
+            joined.append(np.hstack(layers))
+    network = Network((first.sizes[0], *(layer.shape[1] for layer in joined)), first.transfer)
+    return network, np.concatenate([layer.ravel() for layer in joined])
+
+
+def with_all_inputs(network: Network, weights: Array, used: Array) -> tuple[Network, Array]:
+    """The same function of more inputs. `used` is a mask of those that the network takes."""
+    first = network.layers(weights)[0]
+    wider = np.zeros((1 + len(used), first.shape[1]))
+    wider[np.append(True, used)] = first
+    return Network((len(used), *network.sizes[1:]), network.transfer), np.append(wider, weights[first.size :])
