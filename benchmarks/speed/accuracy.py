@@ -14,7 +14,7 @@ from speed.tables import Table, load
 from speed.timing import Result, seconds, with_mean
 from tansig import FitNet, PatternNet
 
-# The RMSE over the spread of `FitNet()` at commit 8ffd2fe: the geometric mean of `Function.error` for 5 seeds.
+# Of `FitNet()` at commit 8ffd2fe: the geometric mean of `Function.error` over seeds 0 to 4.
 RELEASED = {
     "humps": 0.000253,
     "gramacy_lee": 0.00484,

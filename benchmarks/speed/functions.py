@@ -1,4 +1,4 @@
-"""Standard noise-free test functions, on inputs from 0 to 1. Surjanovic and Bingham's library defines most."""
+"""Standard noise-free test functions, on inputs from 0 to 1. Most are in Surjanovic and Bingham's list."""
 
 from collections.abc import Callable
 from typing import NamedTuple

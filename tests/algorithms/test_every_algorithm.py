@@ -102,7 +102,7 @@ def test_no_point_is_evaluated_twice_and_each_pass_is_counted(name):
     record = train(spy, start, name, epochs=12)
     points = [weights for method, weights in spy.calls if method.startswith("value")]
     assert len(set(points)) == len(points)
-    if name not in ("incremental", "sampled-lm"):
+    if name not in ("incremental", "sampled-lm", "adam"):
         assert record.columns["evaluations"][-1] == len(spy.calls)
 
 

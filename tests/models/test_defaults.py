@@ -30,6 +30,6 @@ def test_a_small_noisy_table_is_not_overfitted(rows):
 def test_too_many_weights_for_a_matrix_still_train_by_default_but_trainlm_is_refused():
     X = np.random.default_rng(0).normal(size=(200, 1000))
     model = FitNet(hidden=300, epochs=5, random_state=0).fit(X, X[:, 0])
-    assert model.record_.algorithm == "trainscg"
+    assert model.record_.algorithm == "adam"
     with pytest.raises(InputError, match=r"300,601.*trainscg"):
         FitNet(hidden=300, algorithm="trainlm").fit(X, X[:, 0])

@@ -192,7 +192,7 @@ def test_splits_in_time_order_and_by_index():
 
 def test_restarts_keep_the_best_by_validation():
     rows = []
-    model = FitNet(2, epochs=5, restarts=4, callback=rows.append, random_state=0).fit(X, Y)
+    model = FitNet(2, "trainlm", epochs=5, restarts=4, callback=rows.append, random_state=0).fit(X, Y)
     assert sum(row["epoch"] == 0 for row in rows) == 4
     assert len({row["perf"] for row in rows if row["epoch"] == 0}) == 4
     assert model.record_.columns["vperf"][model.record_.best_epoch] == min(row["vperf"] for row in rows)

@@ -66,7 +66,7 @@ def test_softening_and_ranks_are_what_they_say_on_every_path():
         column, inputs = ready.encoding.used[0], ready.encoding.transform(X)
         scaled = (X[0] - column.offset) / column.scale
         np.testing.assert_allclose(
-            inputs[:, 0], np.where(scaled > 2.5, 2.5 + np.log(abs(scaled - 1.5)), scaled)
+            inputs[:, 0], np.where(scaled > 4, 4 + np.log(abs(scaled - 3)), scaled)
         )
         for table in (X, X[:9], np.ascontiguousarray(X), X.astype(object)):
             np.testing.assert_allclose(

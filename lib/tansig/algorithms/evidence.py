@@ -15,7 +15,7 @@ from tansig.algorithms.protocols import Step, Steps, Stop, Vector, evaluate
 from tansig.algorithms.sampled import SampledLeastSquares, draw_rows
 
 _STRENGTH = 2.0  # The prior on a precision counts as this many weights.
-_FEWEST_ERRORS = 12  # Fewer cannot tell noise from signal. They count as repeated, and so are fitted.
+_FEWEST_ROWS = 12  # Fewer cannot tell noise from signal. They count as repeated, and so are fitted.
 _LEAST_NOISE = 1e-14  # of the first error
 _MU_MAX = 1e10
 _SAMPLE_ROWS = 8192  # On a longer table, the curvature comes from a sample.
@@ -52,10 +52,11 @@ def evidence(
     than `tolerance` for each error. The record holds the error without the prior.
     """
     rng, groups, has_noise = np.random.default_rng(seed), prior.groups, objective.loss == "mse"
-    n_errors = objective.n_errors * max(1, _FEWEST_ERRORS / objective.n_errors) ** 3
+    n_errors = objective.n_errors * max(1, _FEWEST_ROWS / objective.n_rows) ** 3
     long = getattr(objective, "n_stored_rows", objective.n_rows) > _SAMPLE_ROWS
-    here, mu, gamma = evaluate(objective, weights), 1.0, 0.0
+    here, gamma = evaluate(objective, weights), 0.0
     least_variance, variance = _LEAST_NOISE * here.perf, noise * here.perf if has_noise else 0.5
+    mu = 5 * variance
     # A start with large weights is taken at its word.
     alpha = np.minimum(prior.centres, np.bincount(groups) / np.bincount(groups, weights**2))
     gains: list[float] = []

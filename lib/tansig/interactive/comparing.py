@@ -38,8 +38,8 @@ def compare(reading: Reading, problem: Problem, algorithms: Sequence[str], **set
     if not algorithms:
         raise InputError("Choose at least one algorithm.")
     # Left to itself trainbr takes no validation rows, and would be tested on other rows than the rest.
-    usual = defaults.for_table(len(problem.inputs), problem.task == "classification", None, None)
-    settings |= {"validation_fraction": usual["validation_fraction"], "random_state": 0}
+    usual = defaults.validation_fraction(len(problem.inputs))
+    settings |= {"validation_fraction": usual, "random_state": 0}
     result = Comparison(notes=[*problem.notes()])
     for name in algorithms:
         try:

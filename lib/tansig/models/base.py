@@ -23,8 +23,9 @@ from tansig.models.fitting import TrainingWarning, fit_network
 from tansig.models.formats.export import export
 from tansig.models.formats.model_file import save
 from tansig.models.intervals import learn_intervals
-from tansig.models.parameters import Parameters, build_network, draw_seed, given_settings
+from tansig.models.parameters import Parameters, Settings, build_network, draw_seed, given_settings
 from tansig.models.preparation import SOFTEN_BEYOND, Examples
+from tansig.models.recipes import FEWEST_ROWS_FOR_ADAM
 from tansig.models.runs import limits_of
 from tansig.models.targets import Targets, TargetValues, class_array
 from tansig.network import Network
@@ -70,7 +71,7 @@ class Model(Fitted, Parameters):
             if given.pop("members", chosen["members"]) > 1 or "hidden" not in given:
                 given["hidden"] = self.network_.sizes[1:-1]
             chosen["members"] = 1
-        settings = chosen | {"options": {}} | given
+        settings: Settings = chosen | {"options": {}} | given
 
         fractions = settings["validation_fraction"], settings["test_fraction"]
         split = examples.split(self.split, *fractions, settings["seed"])
@@ -83,7 +84,7 @@ class Model(Fitted, Parameters):
             (self.encoding_, self.targets_) if warm else None,
             self.output_transfer,
             soften=None if linear else SOFTEN_BEYOND,
-            ranks="hidden" not in settings,
+            ranks="hidden" not in settings and examples.n_usable >= FEWEST_ROWS_FOR_ADAM,
         )
         if warm:
             network = build_network(settings, prepared.encoding.n_inputs, len(prepared.targets.live))

@@ -11,10 +11,11 @@ from typing import NamedTuple
 
 import numpy as np
 
+from tansig.models.intervals import MOST_RESIDUALS
 from tansig.models.parameters import Settings
 from tansig.models.prepared import Prepared, Sample
 from tansig.models.recipes import Recipe
-from tansig.models.runs import Run, objectives_of, run
+from tansig.models.runs import Run, objectives_of, run, worth_trying
 from tansig.network import Network
 from tansig.network.joining import join, with_all_inputs
 from tansig.record import Record
@@ -24,7 +25,6 @@ from tansig.training import Callback, Row
 FEWEST_FOLDS = 6
 _MOST_CELLS = 100_000_000  # of the training rows that are drawn from a table
 _MOST_WATCHED = 10_000  # validation or test rows
-_MOST_RESIDUALS = 2000
 _ROWS_FOR_ALL = 200_000  # On a longer table, each member trains on a part of the rows.
 _SCOUTS = 2  # members that try a recipe before the rest do
 _LEAST_SHARE = 0.1
@@ -71,12 +71,10 @@ class Folds:
     def validated(self) -> bool:
         return self.validation is not None or self.fold is not None
 
-    def left_out(self, member: int, most: int = _MOST_WATCHED) -> Sample | None:
+    def left_out(self, member: int) -> Sample | None:
         if self.fold is None:
-            return self.validation and _take(
-                self.validation, np.arange(min(most, len(self.validation.outputs)))
-            )
-        return _take(self.rows, np.flatnonzero(self._holds(member))[:most])
+            return self.validation
+        return _take(self.rows, np.flatnonzero(self._holds(member))[:_MOST_WATCHED])
 
     def training(self, member: int, most: float) -> Sample:
         rows = (
@@ -104,106 +102,134 @@ def _take(sample: Sample, rows: np.ndarray) -> Sample:
     return Sample(sample.inputs.take(rows), sample.outputs.take(rows, axis=0), weights, None)
 
 
-def train_committee(
-    recipes: Sequence[Recipe],
-    folds: Folds,
-    prepared: Prepared,
-    settings: Settings,
-    callback: Callback | None,
-    start: np.ndarray | None = None,
-) -> Trained:
-    """The callback follows the first member."""
-    halt = Event()
+class Committee:
+    """Trains the members by each recipe in turn, on all threads. The callback follows the first member."""
 
-    def train_member(number: int, member: int) -> Run:
-        def watch(row: Row) -> None:
-            if halt.is_set():
-                raise KeyboardInterrupt
-            if callback is not None and member == 0:
-                callback(row)
+    def __init__(
+        self, folds: Folds, prepared: Prepared, settings: Settings, callback: Callback | None
+    ) -> None:
+        self.folds, self.prepared, self.settings, self.callback = folds, prepared, settings, callback
+        self.members = range(folds.members)
+        self.left_out = [folds.left_out(member) for member in self.members]
+        self.halt = Event()
 
-        recipe, rng = recipes[number], np.random.default_rng([settings["seed"], number, member])
-        samples = [
-            folds.training(member, recipe.most_rows),
-            folds.left_out(member),
-            None if member else folds.test,
-        ]
-        done = run(
-            recipe, objectives_of(recipe, samples, prepared.targets, settings), settings, rng, watch, start
+    def train(self, recipes: Sequence[Recipe], start: np.ndarray | None) -> Trained:
+        runs = self._try(recipes, start)
+        shares = self._shares(recipes, runs)
+        leading = max(shares, key=shares.__getitem__)
+        if "hidden" in self.settings:  # Each member must have the caller's shape.
+            shares = {leading: 1.0}
+        tried = self._blends(recipes, runs, shares)
+        record, caveats = (
+            runs[leading][0].record,
+            [text for n in shares for one in runs[n] for text in one.caveats],
         )
+
+        for number in shares:
+            if self._goes_on(recipes[number]) and not self.halt.is_set():
+                further = side_by_side(
+                    partial(self._go_on, recipes[number], runs[number]), self.members, self.halt
+                )
+                runs[number] = runs[number] if self.halt.is_set() else further
+        network, weights = join(self._blends(recipes, runs, shares), [1 / len(tried)] * len(tried))
+        record = replace(record, weights=weights, final_weights=weights)
+        judged = self._judged(tried) if self.prepared.targets.classes is None else None
+        return Trained(
+            network, record, recipes[leading], [*dict.fromkeys(caveats)], self.halt.is_set(), judged
+        )
+
+    def _try(self, recipes: Sequence[Recipe], start: np.ndarray | None) -> dict[int, list[Run]]:
+        """The members' runs, by the number of each recipe that is worth its time."""
+        runs = {0: side_by_side(partial(self._run, recipes[0], start), self.members, self.halt)}
+        if not runs[0]:
+            raise KeyboardInterrupt
+        for number, recipe in enumerate(recipes[1:], start=1):
+            if self.halt.is_set() or not self.folds.validated:
+                break
+            if not worth_trying(recipe, min(map(self._error, runs.values())), self.prepared, self.settings):
+                continue
+            task = partial(self._run, recipe, None)
+            tried = side_by_side(task, self.members[:_SCOUTS], self.halt)
+            if not self.halt.is_set() and number in self._shares(recipes, runs | {number: tried}):
+                tried += side_by_side(task, self.members[_SCOUTS:], self.halt)
+                if not self.halt.is_set():
+                    runs[number] = tried
+        return runs
+
+    def _goes_on(self, recipe: Recipe) -> bool:
+        return recipe.trial_limits is not None and self.folds.fold is not None
+
+    def _run(self, recipe: Recipe, start: np.ndarray | None, member: int) -> Run:
+        if self._goes_on(recipe):
+            recipe = replace(recipe, limits=recipe.trial_limits or {})
+        rows = self.folds.training(member, recipe.most_rows)
+        return self._train(
+            recipe, [rows, self.left_out[member], None if member else self.folds.test], member, start
+        )
+
+    def _go_on(self, recipe: Recipe, runs: list[Run], member: int) -> Run:
+        rows = replace(self.folds, fold=None).training(member, recipe.most_rows)
+        return self._train(recipe.going_on(), [rows, None, None], member, runs[member].record.weights)
+
+    def _train(self, recipe: Recipe, rows: list[Sample | None], member: int, start: np.ndarray | None) -> Run:
+        def watch(row: Row) -> None:
+            if self.halt.is_set():
+                raise KeyboardInterrupt
+            if self.callback is not None and member == 0:
+                self.callback(row)
+
+        objectives = objectives_of(recipe, rows, self.prepared.targets, self.settings)
+        rng = np.random.default_rng([self.settings["seed"], member])
+        done = run(recipe, objectives, self.settings, rng, watch, start)
         if done.interrupted:
-            halt.set()
+            self.halt.set()
         return done
 
-    rows, members = len(folds.rows.outputs), range(folds.members)
-    watched = [len(held.outputs) if (held := folds.left_out(member)) else 0 for member in members]
-    binary = recipes[0].network.transfer[-1] == "logsig"
-    constant = prepared.baseline(settings["loss"], settings["normalization"], binary)
-    runs = {0: side_by_side(partial(train_member, 0), members, halt)}
-    if not runs[0]:
-        raise KeyboardInterrupt
-    for number in range(1, len(recipes)):
-        least = min(_error(done, watched) for done in runs.values())
-        if halt.is_set() or rows * least >= recipes[number].most_noisy_rows * constant:
-            continue
-        tried = side_by_side(partial(train_member, number), members[:_SCOUTS], halt)
-        if not halt.is_set() and number in _shares(recipes, runs | {number: tried}, watched):
-            tried += side_by_side(partial(train_member, number), members[_SCOUTS:], halt)
-            if not halt.is_set():
-                runs[number] = tried
+    def _counts(self, members: int) -> list[int]:
+        """How many rows each of the first members leaves out."""
+        return [len(rows.outputs) if rows else 0 for rows in self.left_out[:members]]
 
-    shares = _shares(recipes, runs, watched)
-    used = {number: _inputs_used(recipes[number], folds.rows) for number in shares}
-    blends = [
-        join(
-            [with_all_inputs(recipes[n].network, runs[n][member].record.weights, used[n]) for n in shares],
-            list(shares.values()),
-        )
-        for member in range(len(runs[0]))
-    ]
-    network, weights = join(blends, [1 / len(blends)] * len(blends))
-    leading = max(shares, key=shares.__getitem__)
-    record = replace(runs[leading][0].record, weights=weights, final_weights=weights)
-    caveats = list(dict.fromkeys(caveat for n in shares for done in runs[n] for caveat in done.caveats))
-    judged = _judged(folds, blends, (network, weights)) if prepared.targets.classes is None else None
-    return Trained(network, record, recipes[leading], caveats, halt.is_set(), judged)
+    def _error(self, runs: Sequence[Run]) -> float:
+        """Over the rows that these members left out."""
+        errors = [done.record.columns["vperf"][done.record.best_epoch] for done in runs]
+        return max(float(np.average(errors, weights=self._counts(len(runs)))), 1e-300)
 
+    def _shares(self, recipes: Sequence[Recipe], runs: dict[int, list[Run]]) -> dict[int, float]:
+        """A lower error counts for more, and the more so the more rows have measured it."""
+        if len(runs) == 1:
+            return dict.fromkeys(runs, 1.0)
+        members = min(map(len, runs.values()))
+        errors = np.array([self._error(done[:members]) for done in runs.values()])
+        power = np.sqrt(sum(self._counts(members))) / 2
+        weights = np.array([recipes[number].odds for number in runs]) * (errors.min() / errors) ** power
+        weights[weights < _LEAST_SHARE * weights.sum()] = 0
+        return {
+            number: weight / weights.sum() for number, weight in zip(runs, weights, strict=True) if weight
+        }
 
-def _error(runs: Sequence[Run], watched: Sequence[int]) -> float:
-    """Over the rows that these members left out."""
-    errors = [done.record.columns["vperf"][done.record.best_epoch] for done in runs]
-    return float(np.average(errors, weights=watched[: len(errors)]))
+    def _blends(
+        self, recipes: Sequence[Recipe], runs: dict[int, list[Run]], shares: dict[int, float]
+    ) -> list[tuple[Network, np.ndarray]]:
+        """Each member as one network."""
+        by_recipe = []
+        for number in shares:
+            recipe = recipes[number]
+            _, used = self.folds.rows.inputs.without(ranks=not recipe.ranks, sparse=not recipe.sparse)
+            by_recipe.append(
+                [with_all_inputs(recipe.network, done.record.weights, used) for done in runs[number]]
+            )
+        return [join(parts, list(shares.values())) for parts in zip(*by_recipe, strict=True)]
 
-
-def _shares(
-    recipes: Sequence[Recipe], runs: dict[int, list[Run]], watched: Sequence[int]
-) -> dict[int, float]:
-    """A lower error counts for more, and the more so the more rows have measured it."""
-    if len(runs) == 1:
-        return dict.fromkeys(runs, 1.0)
-    members = min(map(len, runs.values()))
-    errors = np.array([_error(done[:members], watched) for done in runs.values()]) + 1e-300
-    sharpness = 0.5 * np.sqrt(sum(watched[:members]))
-    weights = np.array([recipes[number].odds for number in runs]) * (errors.min() / errors) ** sharpness
-    weights[weights < _LEAST_SHARE * weights.sum()] = 0
-    return {number: weight / weights.sum() for number, weight in zip(runs, weights, strict=True) if weight}
-
-
-def _inputs_used(recipe: Recipe, rows: Sample) -> np.ndarray:
-    return rows.inputs.without(ranks=not recipe.ranks, sparse=not recipe.sparse)[1]
-
-
-def _judged(
-    folds: Folds, members: list[tuple[Network, np.ndarray]], whole: tuple[Network, np.ndarray]
-) -> tuple[Sample, np.ndarray] | None:
-    if folds.fold is None:
-        held = folds.left_out(0, _MOST_RESIDUALS)
-        return held and (held, whole[0].predict(whole[1], held.inputs))
-    judges = members[: folds.fold.max() + 1]
-    rows = np.flatnonzero(folds.fold < len(judges))[:_MOST_RESIDUALS]
-    held = _take(folds.rows, rows)
-    outputs = np.empty(held.outputs.shape)
-    for member, (network, weights) in enumerate(judges):
-        own = np.flatnonzero(folds.fold[rows] == member)
-        outputs[own] = network.predict(weights, held.inputs.take(own))
-    return held, outputs
+    def _judged(self, members: list[tuple[Network, np.ndarray]]) -> tuple[Sample, np.ndarray] | None:
+        """Rows that were left out, each with the outputs of the member that left it out."""
+        fold = self.folds.fold
+        if fold is None:
+            return None
+        judges = members[: fold.max() + 1]
+        rows = np.flatnonzero(fold < len(judges))[:MOST_RESIDUALS]
+        judged = _take(self.folds.rows, rows)
+        outputs = np.empty(judged.outputs.shape)
+        for member, (network, weights) in enumerate(judges):
+            own = np.flatnonzero(fold[rows] == member)
+            outputs[own] = network.predict(weights, judged.inputs.take(own))
+        return judged, outputs

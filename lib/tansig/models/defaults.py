@@ -4,8 +4,11 @@ from typing import Any
 
 PRESETS = (None, "matlab")
 MEMBERS = 6
-FEWEST_ROWS_TO_VALIDATE = 100
-_VALIDATION_FRACTION = 0.15
+
+
+def validation_fraction(rows: int) -> float:
+    """A handful of validation rows would stop a run at random. There a prior protects the fit instead."""
+    return 0.15 if rows >= 100 else 0.0
 
 
 def choose(given: dict[str, Any], rows: int, classifying: bool) -> dict[str, Any]:
@@ -24,12 +27,11 @@ def choose(given: dict[str, Any], rows: int, classifying: bool) -> dict[str, Any
 
     # Members leave out rows of their own, and the evidence needs none.
     alone = given.get("members", chosen["members"]) == 1
-    by_evidence = algorithm == "trainbr" or (
-        "hidden" in given and not given.keys() & {"algorithm", "regularization"}
-    )
+    needs_validation = given.keys() & {"algorithm", "regularization", "max_fail"} or given["restarts"] > 1
+    by_evidence = algorithm == "trainbr" or ("hidden" in given and not needs_validation)
     in_order = isinstance(given["split"], str) and given["split"] == "time"
-    if rows >= FEWEST_ROWS_TO_VALIDATE and ((alone and not by_evidence) or (in_order and not alone)):
-        chosen["validation_fraction"] = _VALIDATION_FRACTION
+    if (alone and not by_evidence) or (in_order and not alone):
+        chosen["validation_fraction"] = validation_fraction(rows)
 
     if given.get("preset") == "matlab":
         chosen |= {"hidden": 10, "scaling": "mapminmax", "normalization": "none", "init": "nguyen-widrow"}

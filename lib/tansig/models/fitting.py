@@ -1,6 +1,7 @@
 """Training for the estimators: one network or a committee, and saying when it went wrong."""
 
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 from sklearn.exceptions import ConvergenceWarning
@@ -8,27 +9,31 @@ from sklearn.exceptions import ConvergenceWarning
 from tansig import deferred
 from tansig.algorithms import Stop, check_algorithm
 from tansig.errors import DataWarning, InputError, Remedy
-from tansig.models.committee import Folds, Trained, train_committee
+from tansig.models.committee import Committee, Folds, Trained
+from tansig.models.intervals import MOST_RESIDUALS
 from tansig.models.parameters import Settings, build_network
 from tansig.models.prepared import Prepared, Sample
-from tansig.models.recipes import EVIDENCE, Recipe, by_adam, default_recipes, plain_recipe
+from tansig.models.recipes import EVIDENCE, Recipe, by_adam, default_recipes, plain_recipes
 from tansig.models.runs import (
     DivergenceError,
     Objectives,
+    constant_error,
     limits_of,
     objectives_of,
     penalties,
     run,
+    worth_trying,
 )
 from tansig.network import Network
+from tansig.record import Record
 from tansig.training import Callback
 
 __all__ = ["DataWarning", "DivergenceError", "TrainingWarning", "fit_network"]
 
 _MOST_WEIGHTS_FOR_TRAINLM = 2500
 _ERRORS_PER_WEIGHT = 10  # With more, a network needs no penalty.
-_PILOT_ROWS, _PILOT_EPOCHS, _PILOT_UNITS = 1000, 40, 10
-_MOST_RESIDUALS = 2000
+_PILOT_ROWS, _PILOT_EPOCHS = 1000, 40
+_FEW_UNITS = 10
 
 
 class TrainingWarning(ConvergenceWarning):
@@ -37,19 +42,8 @@ class TrainingWarning(ConvergenceWarning):
 
 def fit_network(prepared: Prepared, settings: Settings, start: np.ndarray | None = None) -> Trained:
     """Train as the settings say. With `start`, one network of the shape in `hidden` goes on from there."""
-    shape = prepared.encoding.n_inputs, len(prepared.targets.live)
-    folds = None
-    if "hidden" not in settings:
-        folds = Folds.of(prepared, settings["members"], settings["seed"])
-        if folds.validated:
-            recipes = default_recipes(settings, prepared.encoding, shape[1], prepared.sizes[0])
-        else:
-            network = build_network(settings | {"hidden": _PILOT_UNITS}, *shape)
-            recipes = [plain_recipe(network, prepared.encoding)]
-    else:
-        recipes = [_recipe_for(build_network(settings, *shape), prepared, settings)]
-        if settings["members"] > 1 or recipes[0].options.get("quick"):
-            folds = Folds.of(prepared, settings["members"], settings["seed"])
+    recipes, folds = _plan(prepared, settings)
+    recipes = recipes if start is None else [recipes[0].going_on()]
     first = recipes[0]
     first.algorithm.check_memory(first.network.n_weights)
     if settings["members"] > 1 and "softmax" in first.network.transfer[:-1]:
@@ -57,67 +51,80 @@ def fit_network(prepared: Prepared, settings: Settings, start: np.ndarray | None
             "Networks with softmax in a hidden layer cannot be merged.", Remedy("Set {}.", "members", 1)
         )
 
-    callback = window = settings.get("callback")
+    callback, window = settings.get("callback"), None
     if settings["verbose"]:
-        named = first.algorithm if len(recipes) == 1 else replace(first.algorithm, name="first member")
+        named = first.algorithm if "hidden" in settings else replace(first.algorithm, name="committee")
         callback = window = deferred.TrainingWindow(named, callback=callback, **limits_of(first, settings))
     try:
         if folds is None:
-            trained = _train_on_all_rows(first, prepared, settings, callback, start)
+            trained = _train_alone(
+                recipes, _all_rows(first, prepared, settings), prepared, settings, callback, start
+            )
         else:
-            trained = train_committee(recipes, folds, prepared, settings, callback, start)
+            trained = Committee(folds, prepared, settings, callback).train(recipes, start)
     except DivergenceError as error:
-        if settings["verbose"]:
+        if window:
             window.close(error.record)
         raise
-    if settings["verbose"]:
+    if window:
         window.close(trained.record)
     if trained.judged is None and prepared.targets.classes is None:
         trained = trained._replace(judged=_judge(trained, prepared, settings["seed"]))
     return trained._replace(caveats=_caveats(trained, prepared, settings, folds is None, start is None))
 
 
-def _recipe_for(network: Network, prepared: Prepared, settings: Settings) -> Recipe:
+def _plan(prepared: Prepared, settings: Settings) -> tuple[list[Recipe], Folds | None]:
+    """The recipes, and the members' rows. Without those, one network trains on the rows where they lie."""
+    shape = prepared.encoding.n_inputs, len(prepared.targets.live)
+    draw_folds = partial(Folds.of, prepared, settings["members"], settings["seed"])
+    if "hidden" in settings:
+        recipes = _recipes_for(build_network(settings, *shape), prepared, settings)
+        return recipes, draw_folds() if settings["members"] > 1 or recipes[0].options.get("quick") else None
+    folds = draw_folds()
+    if folds.validated:
+        return default_recipes(settings, prepared.encoding, shape[1], prepared.sizes[0]), folds
+    recipes = plain_recipes(build_network(settings | {"hidden": _FEW_UNITS}, *shape), prepared.encoding)
+    return recipes, folds if recipes[0].options.get("quick") else None
+
+
+def _recipes_for(network: Network, prepared: Prepared, settings: Settings) -> list[Recipe]:
     """For a network whose shape is given."""
-    name, penalty = settings.get("algorithm"), settings.get("regularization")
+    name, options, penalty = settings.get("algorithm"), settings["options"], settings.get("regularization")
     limits = {"epochs": 1000, "max_fail": 6}
     if settings.get("preset") == "matlab":
         small = network.n_weights <= _MOST_WEIGHTS_FOR_TRAINLM and prepared.targets.classes is None
-        algorithm = check_algorithm(name or ("trainlm" if small else "trainscg"), settings["options"])
-        return Recipe(
-            network, algorithm, Network.initial_weights, settings["options"], limits, penalty or 0.0
-        )
+        algorithm = check_algorithm(name or ("trainlm" if small else "trainscg"), options)
+        return [Recipe(network, algorithm, Network.initial_weights, options, limits, penalty or 0.0)]
 
-    usual = plain_recipe(network, prepared.encoding)
-    if name is None and (penalty is None or usual.algorithm is not EVIDENCE):
-        return replace(usual, regularization=penalty or 0.0)
-    algorithm = check_algorithm(name or "sampled-lm", settings["options"])
-    if algorithm.name == "adam":
-        usual = by_adam(network, len(prepared.encoding.used))
-        recipe = replace(usual, options=usual.options | settings["options"])
+    usual = plain_recipes(network, prepared.encoding)
+    if name is None and penalty is None:
+        return usual
+    algorithm = check_algorithm(name or ("sampled-lm" if usual[0].algorithm is EVIDENCE else "adam"), options)
+    recipe = by_adam(network, len(prepared.encoding.used))
+    if algorithm is recipe.algorithm:
+        recipe = replace(recipe, options=recipe.options | options)
     else:
         guard = {"guard": True} if algorithm.name == "trainbr" else {}
-        recipe = Recipe(network, algorithm, usual.start, guard | settings["options"], limits)
+        recipe = Recipe(network, algorithm, recipe.start, guard | options, limits)
     if penalty is None and algorithm.name != "trainbr":
         penalty = _penalty(network, prepared, settings)
-    return replace(recipe, regularization=penalty or 0.0)
+    return [replace(recipe, regularization=penalty or 0.0)]
 
 
 def _penalty(network: Network, prepared: Prepared, settings: Settings) -> float:
-    """The regularization that protects a named algorithm. A short run of the evidence finds its size."""
-    n_errors = prepared.sizes[0] * network.sizes[-1]
+    """The regularization that protects a named algorithm. A short fit by the evidence finds its size."""
+    inputs, *hidden, outputs = network.sizes
+    n_errors = prepared.sizes[0] * outputs
     if n_errors >= _ERRORS_PER_WEIGHT * network.n_weights or not any(prepared.targets.scales):
         return 0.0
-    small = tuple(min(units, _PILOT_UNITS) for units in network.sizes[1:-1])
-    pilot = plain_recipe(
-        build_network(settings | {"hidden": small}, network.sizes[0], network.sizes[-1]), prepared.encoding
-    )
-    precision = 1.0  # of a weight, over that of the noise
-    if pilot.algorithm is EVIDENCE:
+    small = Network((inputs, *(min(units, _FEW_UNITS) for units in hidden), outputs), network.transfer)
+    recipes, precision = plain_recipes(small, prepared.encoding), 1.0
+    if recipes[0].algorithm is EVIDENCE:
         rows = prepared.sample(0, _PILOT_ROWS, settings["seed"])
-        objectives = objectives_of(pilot, [rows, None, None], prepared.targets, settings)
-        limits = {"epochs": _PILOT_EPOCHS, "restarts": 1}
-        record = run(pilot, objectives, limits, np.random.default_rng(settings["seed"]), None).record
+        pilot = {name: settings[name] for name in ("loss", "normalization", "seed")}
+        pilot |= {"epochs": _PILOT_EPOCHS, "restarts": 1}
+        objectives = objectives_of(recipes[0], [rows, None, None], prepared.targets, pilot)
+        record = _train_alone(recipes, objectives, prepared, pilot, None, None).record
         gamma, error, count = record.columns["gamma"][-1], record.columns["perf"][-1], rows.outputs.size
         variance = error * count / max(count - gamma, 1) if settings["loss"] == "mse" else 0.5
         precision = variance * gamma / (record.weights @ record.weights)
@@ -125,27 +132,47 @@ def _penalty(network: Network, prepared: Prepared, settings: Settings) -> float:
     return float(odds / (1 + odds))
 
 
-def _train_on_all_rows(
-    recipe: Recipe,
-    prepared: Prepared,
-    settings: Settings,
-    callback: Callback | None,
-    start: np.ndarray | None,
-) -> Trained:
+def _all_rows(recipe: Recipe, prepared: Prepared, settings: Settings) -> Objectives:
     """The rows stay where they are, on a cluster too."""
     training, validation, test = (
         prepared.objective(part, recipe.network, settings["loss"], settings["normalization"], penalty)
         for part, penalty in enumerate(penalties(recipe, settings))
     )
     assert training is not None
+    return Objectives(training, validation, test)
+
+
+def _train_alone(
+    recipes: list[Recipe],
+    objectives: Objectives,
+    prepared: Prepared,
+    settings: Settings,
+    callback: Callback | None,
+    start: np.ndarray | None,
+) -> Trained:
+    """By the first recipe, or by a second if that promises less than half the error."""
     rng = np.random.default_rng(settings["seed"])
-    done = run(recipe, Objectives(training, validation, test), settings, rng, callback, start)
+    recipe, done = recipes[0], run(recipes[0], objectives, settings, rng, callback, start)
+    for other in recipes[1:]:
+        error = _expected_error(done.record, prepared, settings)
+        if not done.interrupted and worth_trying(other, error, prepared, settings):
+            again = run(other, objectives, settings, rng, callback)
+            if _expected_error(again.record, prepared, settings) < error / 2:
+                recipe, done = other, again
+            done = done._replace(interrupted=again.interrupted)
     return Trained(recipe.network, done.record, recipe, done.caveats, done.interrupted, None)
+
+
+def _expected_error(record: Record, prepared: Prepared, settings: Settings) -> float:
+    """On new rows, after a run of the evidence: by generalised cross-validation, or by Akaike's criterion."""
+    error, gamma = record.columns["perf"][record.best_epoch], record.columns["gamma"][record.best_epoch]
+    share = gamma / (prepared.sizes[0] * len(prepared.targets.live))
+    return error / max(1 - share, 0.01) ** 2 if settings["loss"] == "mse" else error + share
 
 
 def _judge(trained: Trained, prepared: Prepared, seed: int) -> tuple[Sample, np.ndarray]:
     """Validation rows with their outputs, or else training rows with outputs as wrong as on new rows."""
-    rows = prepared.sample(int(prepared.sizes[1] > 0), _MOST_RESIDUALS, seed)
+    rows = prepared.sample(int(prepared.sizes[1] > 0), MOST_RESIDUALS, seed)
     outputs = trained.network.predict(trained.record.weights, rows.inputs)
     if prepared.sizes[1]:
         return rows, outputs
@@ -179,7 +206,6 @@ def _made_progress(
         return not fresh or min(errors) < errors[0]
     if fresh and errors[record.best_epoch] >= errors[0]:
         return False
-    binary = trained.network.transfer[-1] == "logsig"
-    constant = prepared.baseline(settings["loss"], settings["normalization"], binary)
+    constant = constant_error(trained.network, prepared, settings)
     loss = errors[record.best_epoch] - share * np.mean(record.weights**2)
     return bool(loss < (1 - 1e-6) * (1 - share) * constant)

@@ -15,6 +15,7 @@ from tansig.models.prepared import Sample
 from tansig.network import Network
 from tansig.threads import serial_blas
 
+MOST_RESIDUALS = 2000  # rows that the intervals are learnt from
 _MOST_INPUTS = 32  # that the size of the error and the distance depend on
 _MOST_QUANTILES = 200
 _PENALTIES = np.geomspace(3, 3e4, 9)

@@ -28,7 +28,7 @@ from tansig.models.prepared import Prepared, ReadRows
 from tansig.models.table_summary import summarise_partitions
 from tansig.models.targets import Targets, TargetValues, read_labels
 
-SOFTEN_BEYOND = 2.5  # standard deviations
+SOFTEN_BEYOND = 4.0  # standard deviations
 
 
 class _Counts(NamedTuple):

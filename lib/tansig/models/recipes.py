@@ -1,9 +1,8 @@
 """How each kind of network is shaped, started and stopped. docs/models.md gives the reasons."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from math import ceil, inf
-from typing import Any
 
 import numpy as np
 
@@ -14,12 +13,12 @@ from tansig.data.encoding import Encoding
 from tansig.models.parameters import Settings, build_network
 from tansig.network import Network
 
-MOST_WEIGHTS_FOR_MATRIX = 1500
 EVIDENCE = Algorithm("evidence", evidence, GAUSS_NEWTON, min_grad=0.0, matrices=4)
-import json
-import os
+FEWEST_ROWS_FOR_ADAM = 100  # On fewer, its share of a blend would be too small to keep.
+_MOST_WEIGHTS_FOR_MATRIX = 1500
+_SHARP_WEIGHTS = 360
 
-T = json.loads(os.environ.get("TUNE", "{}"))
+Start = Callable[[Network, np.random.Generator], np.ndarray]
 
 
 @dataclass(frozen=True)
@@ -28,20 +27,28 @@ class Recipe:
 
     network: Network
     algorithm: Algorithm
-    start: Callable[[Network, np.random.Generator], np.ndarray]
-    options: dict[str, Any] = field(default_factory=dict)
-    limits: dict[str, Any] = field(default_factory=dict)  # for `train`; the caller's own go first
+    start: Start
+    options: Settings
+    limits: Settings  # for `train`; the caller's own go first
     regularization: float = 0.0
+    odds: float = 1.0  # its weight against other recipes of the same error
+    most_noisy_rows: float = inf  # it is tried if rows x the share of the error left by the others is less
     # The rest is for a committee.
     ranks: bool = True  # it takes the ranks among the inputs
     sparse: bool = True  # it takes the columns of very many levels
-    odds: float = 1.0  # its weight in the blend, if its error is the same as the others'
-    most_rows: float = inf  # that it trains on
-    most_noisy_rows: float = inf  # it is tried while rows x the unexplained share of the error is less
+    most_rows: float = inf  # that a member trains on
+    trial_limits: Settings | None = (
+        None  # if given, these hold while rows are left out; it then goes on, on all
+    )
 
     @property
     def dtype(self) -> type:
         return np.float32 if self.options.get("quick") else np.float64
+
+    def going_on(self) -> "Recipe":
+        """For a start that is trained already, whose error is a fair guess at the noise."""
+        changes = {"noise": 1.0, "settling": 0} if self.algorithm is EVIDENCE else {}
+        return replace(self, options=self.options | changes)
 
 
 def default_recipes(settings: Settings, encoding: Encoding, outputs: int, rows: int) -> list[Recipe]:
@@ -51,34 +58,27 @@ def default_recipes(settings: Settings, encoding: Encoding, outputs: int, rows: 
         units = int(np.clip(weights / (inputs + 1 + outputs), 1, most_units))
         return build_network(settings | {"hidden": units}, inputs, outputs)
 
-    dense = np.arange(encoding.n_inputs) < encoding.n_dense_inputs
-    columns = len(encoding.used)
-    first = by_adam(network(encoding.n_inputs, max(32, 2 * outputs)), columns)
-    recipes = [replace(first, odds=1.5 * rows / (rows + 300))]
-    if not dense.any():
-        return recipes
+    wide = by_adam(network(encoding.n_inputs, max(32, 2 * outputs)), len(encoding.used))
+    wide = replace(wide, odds=1.5 * rows**2 / (rows**2 + 300**2))
+    dense = _columns_of(encoding)[: encoding.n_dense_inputs]
+    if not 0 < len(dense) < _MOST_WEIGHTS_FOR_MATRIX - 2 * outputs:
+        return [wide]
+    smooth = replace(_smooth(network(len(dense), 6, 200), dense), sparse=False, most_rows=6000)
+    recipes = [wide, smooth] if rows >= FEWEST_ROWS_FOR_ADAM else [smooth]
 
-    smooth = by_evidence(network(dense.sum(), 6, 200), _columns_of(encoding)[dense], sharp=False)
-    if smooth.network.n_weights <= MOST_WEIGHTS_FOR_MATRIX:
-        recipes.append(replace(smooth, sparse=False, most_rows=6000, most_noisy_rows=2500))
-
-    unranked = dense & ~encoding.rank_inputs
-    sharp = by_evidence(network(unranked.sum(), 25, 360), _columns_of(encoding)[unranked], sharp=True)
+    unranked = dense[~encoding.rank_inputs[: len(dense)]]
+    sharp = _sharp(network(len(unranked), 25, _SHARP_WEIGHTS), unranked)
     if sharp.network.sizes[1] > 2 * smooth.network.sizes[1]:
-        limits = sharp.limits | {"max_fail": 12, "min_gain": 0.02}
-        recipes.append(
-            replace(
-                sharp, limits=limits, ranks=False, sparse=False, odds=0.1, most_rows=6000, most_noisy_rows=600
-            )
-        )
+        recipes.append(replace(sharp, ranks=False, sparse=False, most_rows=6000))
     return recipes
 
 
-def plain_recipe(network: Network, encoding: Encoding) -> Recipe:
-    """For a network of the caller's shape."""
-    if network.n_weights > MOST_WEIGHTS_FOR_MATRIX:
-        return by_adam(network, len(encoding.used))
-    return by_evidence(network, _columns_of(encoding), sharp=True)
+def plain_recipes(network: Network, encoding: Encoding) -> list[Recipe]:
+    """For a network of the caller's shape. One of them is chosen."""
+    if network.n_weights > _MOST_WEIGHTS_FOR_MATRIX:
+        return [by_adam(network, len(encoding.used))]
+    columns = _columns_of(encoding)
+    return [_smooth(network, columns), _sharp(network, columns)][: len(network.transfer)]
 
 
 def by_adam(network: Network, columns: int) -> Recipe:
@@ -88,23 +88,37 @@ def by_adam(network: Network, columns: int) -> Recipe:
         network,
         ALGORITHMS["adam"],
         _spread_start(0.1, _longest(network, columns), 1.0),
-        {"quick": True, "lr": 0.01, "decay": 0.03, "batch_size": batch_size},
-        {"epochs": 40, "min_grad": 0.0, "max_fail": 4, "min_gain": 1e-3},
+        options={"quick": True, "lr": 0.01, "decay": 0.03, "batch_size": batch_size},
+        limits={"epochs": 40, "min_grad": 0.0, "max_fail": 4, "min_gain": 0.001},
     )
 
 
-def by_evidence(network: Network, columns: np.ndarray, sharp: bool) -> Recipe:
-    """`columns` gives each input's source. A run starts nearly linear, or `sharp` and expecting no noise."""
-    n_columns = len(np.unique(columns))
-    if sharp:
-        prior = _prior(network, columns, inputs=1.0, outputs=1.0)
-        start = _spread_start(1.0, _longest(network, n_columns), 0.2)
-        options, epochs = {"noise": 0.01, "settling": 6, "tolerance": 3e-3}, 300
-    else:
-        prior = _prior(network, columns, inputs=10.0, outputs=0.1)
-        start = _spread_start(0.2, 0.5, 1.0)
-        options, epochs = {"noise": 0.2, "settling": 2, "tolerance": 1e-2}, 40
-    return Recipe(network, EVIDENCE, start, options | {"prior": prior}, {"epochs": epochs, "max_fail": 0})
+def _smooth(network: Network, columns: np.ndarray) -> Recipe:
+    """The evidence, from a nearly linear start that expects noise. `columns` gives each input's source."""
+    prior = _prior(network, columns, inputs=10.0 if network.sizes[2:] else 1.0, outputs=0.1)
+    return Recipe(
+        network,
+        EVIDENCE,
+        _spread_start(0.2, 0.5, 1.0),
+        options={"prior": prior, "noise": 0.2, "settling": 2, "tolerance": 0.01},
+        limits={"epochs": 300, "max_fail": 0},
+        most_noisy_rows=2500,
+    )
+
+
+def _sharp(network: Network, columns: np.ndarray) -> Recipe:
+    """The evidence, from a curved start that expects no noise."""
+    prior = _prior(network, columns, inputs=1.0, outputs=1.0)
+    return Recipe(
+        network,
+        EVIDENCE,
+        _spread_start(1.0, _longest(network, len(np.unique(columns))), 0.2),
+        options={"prior": prior, "noise": 0.01, "settling": 6, "tolerance": 0.003},
+        limits={"epochs": 300, "max_fail": 0},
+        odds=0.1,
+        most_noisy_rows=600 * (_SHARP_WEIGHTS / network.n_weights) ** 2,  # The weights cost by their square.
+        trial_limits={"epochs": 80, "max_fail": 12, "min_gain": 0.02},
+    )
 
 
 def _columns_of(encoding: Encoding) -> np.ndarray:
@@ -138,9 +152,7 @@ def _longest(network: Network, columns: int) -> float:
     return 0.8 * network.sizes[1] ** (1 / columns)
 
 
-def _spread_start(
-    shortest: float, longest: float, outputs: float
-) -> Callable[[Network, np.random.Generator], np.ndarray]:
+def _spread_start(shortest: float, longest: float, outputs: float) -> Start:
     """Glorot's start, with first units that range from gentle to steep and bend all over the inputs."""
 
     def start(network: Network, rng: np.random.Generator) -> np.ndarray:

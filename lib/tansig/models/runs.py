@@ -8,10 +8,10 @@ from tansig.algorithms import Stop
 from tansig.algorithms.protocols import Differentiable, Evaluable
 from tansig.errors import InputError
 from tansig.models.parameters import Settings
-from tansig.models.prepared import Sample
+from tansig.models.prepared import Prepared, Sample
 from tansig.models.recipes import Recipe
 from tansig.models.targets import Targets
-from tansig.network import Objective
+from tansig.network import Network, Objective
 from tansig.record import Record
 from tansig.training import Callback, train
 
@@ -40,6 +40,18 @@ class Run(NamedTuple):
 
 def limits_of(recipe: Recipe, settings: Settings) -> Settings:
     return recipe.limits | {name: settings[name] for name in _LIMITS if settings.get(name) is not None}
+
+
+def constant_error(network: Network, prepared: Prepared, settings: Settings) -> float:
+    """The training error of the best constant."""
+    return prepared.baseline(settings["loss"], settings["normalization"], network.transfer[-1] == "logsig")
+
+
+def worth_trying(recipe: Recipe, error: float, prepared: Prepared, settings: Settings) -> bool:
+    """Whether a costly recipe may improve on this error. It can with few rows, or with little noise."""
+    return prepared.sizes[0] * error < recipe.most_noisy_rows * constant_error(
+        recipe.network, prepared, settings
+    )
 
 
 def objectives_of(
@@ -76,7 +88,11 @@ def run(
 ) -> Run:
     """With `start` there is one run, from those weights."""
     algorithm, (training, validation, test) = recipe.algorithm, objectives
-    arguments = limits_of(recipe, settings) | {"validation": validation, "test": test, "callback": callback}
+    arguments: Settings = limits_of(recipe, settings) | {
+        "validation": validation,
+        "test": test,
+        "callback": callback,
+    }
     records: list[Record] = []
     interrupted = False
     try:
