@@ -72,7 +72,7 @@ def test_the_library_imports_only_what_it_declares():
 
 
 # A part may import the plumbing, and the parts listed for it.
-PLUMBING = {"errors", "extras", "files", "threads"}
+PLUMBING = {"clock", "errors", "extras", "files", "threads"}
 CORE = {"algorithms", "record", "training", "network"}
 MAY_IMPORT = {
     "algorithms": set(),

@@ -49,8 +49,10 @@ def test_each_gauge_is_shown_against_its_limit(every_epoch, frames):
 
 def test_watching_changes_nothing_and_keeps_the_users_callback(every_epoch, frames):
     rows = []
-    watched = FitNet(3, epochs=4, restarts=2, verbose=True, callback=rows.append, random_state=0).fit(X, y)
-    plain = FitNet(3, epochs=4, restarts=2, random_state=0).fit(X, y)
+    watched = FitNet(
+        3, "trainlm", epochs=4, restarts=2, verbose=True, callback=rows.append, random_state=0
+    ).fit(X, y)
+    plain = FitNet(3, "trainlm", epochs=4, restarts=2, random_state=0).fit(X, y)
     assert np.array_equal(watched.weights_, plain.weights_)
     assert len(rows) == len(frames) - 1
     assert "best of 2 runs" in frames[-1]

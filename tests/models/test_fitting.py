@@ -107,6 +107,7 @@ def test_rows_without_a_target_are_counted_and_change_nothing(kind, y, new_y):
     assert not model.was_fitted_on(y)
 
 
+@pytest.mark.filterwarnings("ignore::tansig.data.surprises.SurpriseWarning")
 def test_thousands_of_levels_are_learnt_from_and_useless_ones_do_no_harm():
     rng = np.random.default_rng(0)
     effects, (real, useless), x = (

@@ -19,7 +19,7 @@ def texts(figure):
 def customers():
     X, y, _ = simulate(1000)
     y[:10] = None
-    return PatternNet(hidden=4, epochs=30, test_fraction=0.2, random_state=0).fit(X, y), X, y
+    return PatternNet(hidden=4, epochs=30, max_fail=6, test_fraction=0.2, random_state=0).fit(X, y), X, y
 
 
 @pytest.mark.parametrize("kind", [kind for kind in KINDS if kind != "fit"])

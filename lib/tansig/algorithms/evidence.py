@@ -15,7 +15,7 @@ from tansig.algorithms.protocols import Step, Steps, Stop, Vector, evaluate
 from tansig.algorithms.sampled import SampledLeastSquares, draw_rows
 
 _STRENGTH = 2.0  # The prior on a precision counts as this many weights.
-_FEWEST_ROWS = 12  # Fewer cannot tell noise from signal. They count as repeated, and so are fitted.
+_FEWEST_ROWS = 12
 _LEAST_NOISE = 1e-14  # of the first error
 _MU_MAX = 1e10
 _SAMPLE_ROWS = 8192  # On a longer table, the curvature comes from a sample.
@@ -35,10 +35,10 @@ def evidence(
     objective: Likelihood,
     weights: Vector,
     *,
-    prior: Prior,
-    noise: float,
-    settling: int,
-    tolerance: float,
+    prior: Prior | None = None,
+    noise: float = 0.2,
+    settling: int = 2,
+    tolerance: float = 0.01,
     seed: int = 0,
 ) -> Steps:
     """Minimise SSE + variance sum(alpha w^2), and every second epoch estimate anew, with A its Hessian / 2:
@@ -51,8 +51,10 @@ def evidence(
     has no variance to estimate. The run ends once four epochs together raise the log posterior by less
     than `tolerance` for each error. The record holds the error without the prior.
     """
+    if prior is None:  # one group
+        prior = Prior(np.zeros(weights.size, int), np.ones(1), np.zeros(1, bool))
     rng, groups, has_noise = np.random.default_rng(seed), prior.groups, objective.loss == "mse"
-    n_errors = objective.n_errors * max(1, _FEWEST_ROWS / objective.n_rows) ** 3
+    n_errors = objective.n_errors * repeats(objective.n_rows)
     long = getattr(objective, "n_stored_rows", objective.n_rows) > _SAMPLE_ROWS
     here, gamma = evaluate(objective, weights), 0.0
     least_variance, variance = _LEAST_NOISE * here.perf, noise * here.perf if has_noise else 0.5
@@ -91,6 +93,11 @@ def evidence(
         here, mu = trial, max(mu * max(1 / 3, 1 - (2 * ratio - 1) ** 3), MU_MIN)
         gains.append(fall / (2 * variance))
     return Stop.CONVERGED
+
+
+def repeats(rows: int) -> float:
+    """Very few rows cannot tell noise from signal. They count as repeated, and so are fitted closely."""
+    return max(1, _FEWEST_ROWS / rows) ** 3
 
 
 def _precisions(prior: Prior, determined: Vector, squares: Vector) -> Vector:

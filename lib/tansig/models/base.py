@@ -103,7 +103,7 @@ class Model(Fitted, Parameters):
             "algorithm": record.algorithm,
             "options": {name: value for name, value in recipe.options.items() if name != "prior"},
             "regularization": recipe.regularization,
-            "init": settings.get("init"),
+            "init": settings.get("init", recipe.start if isinstance(recipe.start, str) else None),
             "min_grad": None,
             **limits_of(recipe, settings),
         }
@@ -234,7 +234,9 @@ class Model(Fitted, Parameters):
 
     def _report(self) -> None:
         unused = [
-            f"{name!r} ({why})" for name, why in self.left_out_.items() if why not in ("empty", "constant")
+            f"{name!r} ({why})"
+            for name, why in self.left_out_.items()
+            if why not in ("empty", "constant", "unused")
         ]
         if unused:
             warnings.warn(f"Columns left out: {', '.join(unused)}.", DataWarning, stacklevel=4)

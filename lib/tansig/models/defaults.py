@@ -34,7 +34,7 @@ def choose(given: dict[str, Any], rows: int, classifying: bool) -> dict[str, Any
         chosen["validation_fraction"] = validation_fraction(rows)
 
     if given.get("preset") == "matlab":
-        chosen |= {"hidden": 10, "scaling": "mapminmax", "normalization": "none", "init": "nguyen-widrow"}
+        chosen |= {"hidden": 10, "scaling": "mapminmax", "normalization": "none"}
         chosen |= {"validation_fraction": 0.0 if algorithm == "trainbr" else 0.15, "test_fraction": 0.15}
     if algorithm == "normalized-adaptive":  # its rate of about 1 diverges on wider values
         chosen["scaling"] = "mapminmax"

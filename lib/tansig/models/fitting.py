@@ -8,6 +8,7 @@ from sklearn.exceptions import ConvergenceWarning
 
 from tansig import deferred
 from tansig.algorithms import Stop, check_algorithm
+from tansig.algorithms.evidence import repeats
 from tansig.errors import DataWarning, InputError, Remedy
 from tansig.models.committee import Committee, Folds, Trained
 from tansig.models.intervals import MOST_RESIDUALS
@@ -94,7 +95,7 @@ def _recipes_for(network: Network, prepared: Prepared, settings: Settings) -> li
     if settings.get("preset") == "matlab":
         small = network.n_weights <= _MOST_WEIGHTS_FOR_TRAINLM and prepared.targets.classes is None
         algorithm = check_algorithm(name or ("trainlm" if small else "trainscg"), options)
-        return [Recipe(network, algorithm, Network.initial_weights, options, limits, penalty or 0.0)]
+        return [Recipe(network, algorithm, "nguyen-widrow", options, limits, penalty or 0.0)]
 
     usual = plain_recipes(network, prepared.encoding)
     if name is None and penalty is None:
@@ -105,7 +106,9 @@ def _recipes_for(network: Network, prepared: Prepared, settings: Settings) -> li
         recipe = replace(recipe, options=recipe.options | options)
     else:
         guard = {"guard": True} if algorithm.name == "trainbr" else {}
-        recipe = Recipe(network, algorithm, recipe.start, guard | options, limits)
+        # Curves in few inputs need units that start spread out, and trainbr would shrink a small start.
+        start = "nguyen-widrow" if network.sizes[0] <= 3 or guard else "glorot"
+        recipe = Recipe(network, algorithm, start, guard | options, limits)
     if penalty is None and algorithm.name != "trainbr":
         penalty = _penalty(network, prepared, settings)
     return [replace(recipe, regularization=penalty or 0.0)]
@@ -150,14 +153,16 @@ def _train_alone(
     callback: Callback | None,
     start: np.ndarray | None,
 ) -> Trained:
-    """By the first recipe, or by a second if that promises less than half the error."""
+    """By the first recipe, or by a second if that promises a clearly lower error."""
     rng = np.random.default_rng(settings["seed"])
     recipe, done = recipes[0], run(recipes[0], objectives, settings, rng, callback, start)
     for other in recipes[1:]:
         error = _expected_error(done.record, prepared, settings)
         if not done.interrupted and worth_trying(other, error, prepared, settings):
             again = run(other, objectives, settings, rng, callback)
-            if _expected_error(again.record, prepared, settings) < error / 2:
+            if _expected_error(again.record, prepared, settings) < error * (
+                0.5 if settings["loss"] == "mse" else 0.8
+            ):
                 recipe, done = other, again
             done = done._replace(interrupted=again.interrupted)
     return Trained(recipe.network, done.record, recipe, done.caveats, done.interrupted, None)
@@ -166,7 +171,7 @@ def _train_alone(
 def _expected_error(record: Record, prepared: Prepared, settings: Settings) -> float:
     """On new rows, after a run of the evidence: by generalised cross-validation, or by Akaike's criterion."""
     error, gamma = record.columns["perf"][record.best_epoch], record.columns["gamma"][record.best_epoch]
-    share = gamma / (prepared.sizes[0] * len(prepared.targets.live))
+    share = gamma / (prepared.sizes[0] * repeats(prepared.sizes[0]) * len(prepared.targets.live))
     return error / max(1 - share, 0.01) ** 2 if settings["loss"] == "mse" else error + share
 
 

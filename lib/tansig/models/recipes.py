@@ -27,7 +27,7 @@ class Recipe:
 
     network: Network
     algorithm: Algorithm
-    start: Start
+    start: Start | str  # a function, or the name of a method of `Network.initial_weights`
     options: Settings
     limits: Settings  # for `train`; the caller's own go first
     regularization: float = 0.0
@@ -100,7 +100,7 @@ def _smooth(network: Network, columns: np.ndarray) -> Recipe:
         network,
         EVIDENCE,
         _spread_start(0.2, 0.5, 1.0),
-        options={"prior": prior, "noise": 0.2, "settling": 2, "tolerance": 0.01},
+        options={"prior": prior},
         limits={"epochs": 300, "max_fail": 0},
         most_noisy_rows=2500,
     )

@@ -123,10 +123,11 @@ def run(
 
 
 def _starting_weights(recipe: Recipe, settings: Settings, rng: np.random.Generator) -> np.ndarray:
-    if "init" not in settings:
-        return recipe.start(recipe.network, rng)
-    weights = recipe.network.initial_weights(rng, settings["init"])
-    if (settings["init"], settings["scaling"]) == ("nguyen-widrow", "standard"):
+    start = settings.get("init", recipe.start)
+    if not isinstance(start, str):
+        return start(recipe.network, rng)
+    weights = recipe.network.initial_weights(rng, start)
+    if start == "nguyen-widrow" and settings["scaling"] == "standard":
         # It spreads the units over [-1, 1], but an even spread of variance 1 reaches to the root of 3.
         recipe.network.layers(weights)[0][1:] /= np.sqrt(3)
     return weights
