@@ -110,6 +110,11 @@ class Examples:
         return self._whole.weights
 
     @property
+    def identities(self) -> np.ndarray:
+        """For a table in memory: a number for each usable row, which its group or its copies share."""
+        return self._whole.identities(self.classes, self._copies, 0)
+
+    @property
     def _whole(self) -> Partition:
         assert isinstance(self.partitions, InMemory)
         return self.partitions.values[0]
