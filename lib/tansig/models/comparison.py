@@ -2,6 +2,7 @@
 
 import warnings
 from collections.abc import Iterator, Mapping
+from contextlib import suppress
 from dataclasses import replace
 
 import numpy as np
@@ -15,6 +16,7 @@ from tansig.data.table import Table
 from tansig.data.task import Problem
 from tansig.errors import InputError
 from tansig.models.base import Model
+from tansig.models.fitting import DivergenceError
 from tansig.models.preparation import Examples
 from tansig.models.targets import read_amounts, read_labels
 from tansig.models.tuned_baselines import Rows, tuned_baselines
@@ -33,7 +35,8 @@ def judge(models: Mapping[str, Model], problem: Problem, split: Split | None = N
     """Compare models that were fitted on this problem with a constant, a linear model and boosting.
 
     If the models share enough test rows, they are scored on those. Otherwise their settings are
-    cross-validated. Give `split` if the problem is only a sample of the rows that they were fitted on.
+    cross-validated, and one that diverges there is left out.
+    Give `split` if the problem is only a sample of the rows that they were fitted on.
     """
     first = next(iter(models.values()))
     rows, order = _rows(first, problem)
@@ -55,8 +58,11 @@ def judge(models: Mapping[str, Model], problem: Problem, split: Split | None = N
         fewest = min(fewest, used if split or used < (~held).sum() else fewest)
     if not losses or len(np.unique(rows.groups[judged := np.concatenate(scored)])) < FOLDS:
         raise InputError("There are too few rows or groups to judge a model on.")
+    sound = [name for name in losses[0] if all(name in fold for fold in losses)]
+    if not models.keys() & sound:
+        raise InputError("The model cannot be judged, since its training diverged in cross-validation.")
     return Comparison(
-        {name: np.vstack([fold[name] for fold in losses]) for name in losses[0]},
+        {name: np.vstack([fold[name] for fold in losses]) for name in sound},
         rows.weights[judged],
         rows.groups[judged],
         _MEASURES.get(rows.power, "Tweedie deviance"),
@@ -100,13 +106,13 @@ def _refitted(models: Mapping[str, Model], problem: Problem, rows: np.ndarray) -
     given = {"sample_weight": problem.weights, "groups": problem.groups, "exposure": problem.exposure}
     more = {name: values.iloc[rows] for name, values in given.items() if values is not None}
     quiet = {"test_fraction": 0.0, "verbose": False, "keep_extremes": True}
-    with warnings.catch_warnings(action="ignore"):  # The first fit has given them.
-        return {
-            name: clone(model)
-            .set_params(**quiet, loss=model.settings_["loss"])
-            .fit(problem.inputs.iloc[rows], problem.target.iloc[rows], **more)
-            for name, model in models.items()
-        }
+    fitted = {}
+    for name, model in models.items():
+        again = clone(model).set_params(**quiet, loss=model.settings_["loss"])
+        # The first fit has given any warnings.
+        with warnings.catch_warnings(action="ignore"), suppress(DivergenceError):
+            fitted[name] = again.fit(problem.inputs.iloc[rows], problem.target.iloc[rows], **more)
+    return fitted
 
 
 def _predicted(model: Model, inputs: pd.DataFrame, whole: Model) -> np.ndarray:

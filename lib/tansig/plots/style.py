@@ -33,13 +33,13 @@ SHADES = LinearSegmentedColormap.from_list("shades", ["#FFFFFF", "#9CCBE8", BLUE
 _ALGORITHM_LINES = {
     GREY: {"traingd": "-", "incremental": "-.", "quickprop": ":"},
     SKY: {"traingdm": "--"},
-    OLIVE: {"trainrp": "-"},
+    OLIVE: {"trainrp": "--", "adam": "-"},
     ORANGE: {"traingda": "-"},
     VERMILION: {"traingdx": "-"},
     PURPLE: {"normalized-adaptive": "-"},
     GREEN: {"traincgp": "-", "traincgf": "--", "traincgb": ":", "cg-hestenes-stiefel": "-."},
     BLUE: {"trainscg": "-", "cg-daniel": "--", "cg-dai-yuan": ":", "cg-hager-zhang": "-."},
-    WINE: {"trainbfg": "-", "trainoss": "--", "newton": ":"},
+    WINE: {"trainbfg": "-", "trainoss": "--", "newton": ":", "lbfgs": "-."},
     INK: {"trainlm": "-", "trainbr": "--", "gauss-newton": ":", "sampled-lm": "-."},
 }
 _OTHER_SCRIPTS = ("Noto Sans CJK JP", "Microsoft YaHei", "Nirmala UI", "Arial Unicode MS")
