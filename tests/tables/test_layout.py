@@ -163,6 +163,7 @@ def test_names_that_are_numbers_and_rows_without_names(read):
             [NAMES, *ROWS, [], ["run", "rmse", "bias", "r2"], ["a", 1.5, 0.1, 0.9], ["b", 2.5, 0.2, 0.8]],
             "A1:D31",
         ),
+        ([NAMES, *ROWS, ["run", "rmse", "bias", "r2"], *ROWS], "1:31"),
         ([[*row, "", *row] for row in (NAMES, *ROWS)], "F:I"),
         (
             [

@@ -111,6 +111,12 @@ def test_every_row_comes_back_and_only_data_is_scored(predict):
     np.testing.assert_allclose(scored["prediction"].dropna(), expected)
 
 
+def test_notes_beside_the_table_come_back(predict):
+    Path("new.csv").write_text("x,kind,,\n" + "1,a,,\n" * 20 + ",,,\n,,,checked\n")
+    predict("new.csv --out s.csv")
+    assert Path("s.csv").read_text().splitlines()[21:] == [",,checked,"]
+
+
 @pytest.mark.parametrize("rows", ['1,a,"\n2,a,x\n3,a,"\n', '1,a,"big\n2,a,x\n3,a,"small\n'])
 def test_stray_quotes_swallow_no_rows(predict, rows):
     Path("new.csv").write_text(f"x,kind,note\n0,a,y\n{rows}")

@@ -2,13 +2,15 @@
 
 from contextlib import suppress
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from tansig.data.names import find_columns, match_columns
 from tansig.errors import InputError
-from tansig.io.cells import EXACT_DIGITS, TEXT, matches
+from tansig.io.cells import EXACT_DIGITS, TEXT, Cells, matches, plain_column
 from tansig.io.column_types import Format, Hints, interpret, labelled
+from tansig.io.layout import is_filled
 from tansig.io.reading import Reading, whole_if_possible
 
 _ISO_DATE = r"\d{4}-\d\d-\d\d(?:[ T]\d\d:\d\d(?::\d\d)?)?"
@@ -32,6 +34,13 @@ def given_columns(reading: Reading, typed: bool) -> dict[str, pa.Array]:
                 column = _as_used(column, used[name]) if name in used else _if_lossless(column, mark)
         columns[name] = whole_if_possible(column) if cells.laid_out else column
     return columns
+
+
+def filled_rows(cells: Cells) -> np.ndarray:
+    """Where the given columns have a row of data, or anything else."""
+    if len(cells) == len(next(iter(cells.given.values()))):
+        return cells.rows
+    return np.flatnonzero(np.any([is_filled(plain_column(c)) for c in cells.given.values()], axis=0))
 
 
 def _as_used(text: pa.Array, format: Format) -> pa.Array:

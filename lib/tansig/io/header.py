@@ -47,6 +47,8 @@ def find_header(head: Rows, header_row: int | None, needed: Sequence[str] = ()) 
 
     units: list[int] = []
     while len(below) > 1 and _describes(rows[below[0]], [rows[index] for index in below[1:12]]):
+        if header_row and not any(map(is_word, rows[below[0]])):
+            break  # Below a header that the user has named, 1, 2, 3 is data.
         units.append(below.pop(0))
     top = at
     while header_row is None and top - 1 in filled and not rows[top - 1][0].startswith("#"):

@@ -10,7 +10,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from tansig.data.names import mentions, some_names, tidy
-from tansig.errors import InputError, Message
+from tansig.data.values import GAP_WORDS
+from tansig.errors import InputError, Message, Remedy
 from tansig.io.cells import (
     HEADER_ROW,
     PANDAS_UNNAMED,
@@ -82,6 +83,9 @@ def arrange(header: Header, columns: Sequence[pa.Array], needed: Sequence[str] =
         cells.notes.append(
             Message("Found no header, so the columns are called x1, x2 and so on.", HEADER_ROW)
         )
+    elif not any(map(is_word, header.names)):
+        data = Remedy("If that row is data, add {}.", "header_row", 0)
+        cells.notes.append(Message(f"Took numbers as the names: {some_names(header.names, 5)}.", data))
     places: list[str | None] = []  # the name of each column of the page, if it is not empty
     for typed, column in zip(header.names or [""] * len(columns), columns, strict=False):
         places.append(_add_column(cells, typed, column))
@@ -100,13 +104,8 @@ def _add_column(cells: Cells, typed: str, column: pa.Array) -> str | None:
     name, plain = tidy(re.sub(r"^'(?=[-=+@])", "", typed)), plain_column(column)
     if not name and not is_filled(plain).any():
         return None
-    if (
-        not name
-        and cells.named
-        and not cells.columns
-        and not matches(as_text(plain[:100]), r"\d+").false_count
-    ):
-        name = PANDAS_UNNAMED
+    if not name and cells.named and not cells.columns:
+        name = "" if matches(as_text(plain[:100]), r"\d+").false_count else PANDAS_UNNAMED
     name = stem = name or f"x{len(cells.columns) + 1}"
     copies = 1
     while name in cells.columns:
@@ -177,10 +176,14 @@ def _further_headers(
             units = {index + 1 + k: cells.row(k) for k in header.units if index + 1 + k < len(cells)}
             found |= {index, index - int(index > 0 and counts[index - 1] == 1)}
             found |= {at for at, row in units.items() if cells.row(at) == row}
-    apart = np.union1d(np.flatnonzero(counts[:-1] == 0), [*remarks - {len(cells) - 1}]).astype(int) + 1
-    for index in apart[pc.greater(column.take(apart), ":").fill_null(False).to_numpy(False)]:  # letters
+    # Another header is looked for in the first rows, and after each empty row or remark.
+    apart = np.union1d(np.flatnonzero(counts == 0), list(remarks)).astype(int) + 1
+    places = np.union1d(np.arange(min(len(cells), 2000)), apart[apart < len(cells)])
+    some = column.take(places)
+    wordy = pc.and_not(pc.greater(some, ":"), pc.is_in(pc.ascii_lower(some), pa.array(GAP_WORDS, TEXT)))
+    for index in places[wordy.fill_null(False).to_numpy(False)][:50] if len(figures) > 1 else ():
         words = set(filter(is_word, map(cells.row(index).__getitem__, figures)))
-        if len(words) >= max(len(figures), 2) and index not in found and index not in header.units:
+        if len(words) == len(figures) and index not in found and index not in header.units:
             raise InputError(f"Another table starts at {cells.quoted(index)}.", RANGE)
     return found
 

@@ -1,6 +1,6 @@
 """Reading a table as people save it.
 
-    file -> sources.py (cells) -> column_types.py (each column alone) -> here (the columns together)
+    file -> sources.py (cells) -> column_types.py (each column alone) -> columns.py (all together)
 
 What a file leaves open is settled by an option, by the file's other columns, or by how the model's
 training file was written, in that order. What is still open then is an error, never a guess.
@@ -8,7 +8,7 @@ training file was written, in that order. What is still open then is an error, n
 
 import os
 import warnings
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import asdict, dataclass, field, replace
 from functools import partial
@@ -20,26 +20,22 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from tansig.data.names import find_columns, match_columns, tidy
+from tansig.data.names import find_columns, match_columns
 from tansig.errors import DataWarning, InputError, Message, Remedy
 from tansig.io.cells import (
-    AS_TEXT,
     EITHER_WAY,
     TEXT,
     Cells,
     ReadOptions,
-    first,
     in_threads,
-    matches,
     naming,
     sample,
 )
-from tansig.io.column_types import Format, Hints, interpret, labelled
+from tansig.io.column_types import Format
+from tansig.io.columns import agreed, codes_for, read_columns
 from tansig.io.conventions import Conventions, Trained
 from tansig.io.database import local_path
 from tansig.io.header import is_word
-from tansig.io.numbers import Ambiguous
-from tansig.io.plausibility import check_dates, check_numbers, check_percent
 from tansig.io.sources import LARGE, check_options, from_arrow, read_cells, read_targets, side_by_side
 from tansig.io.summary_rows import find_summary_rows
 
@@ -147,10 +143,10 @@ class Reading:
                 formats[name] = replace(format, low=float(np.nanmin(values)), high=float(np.nanmax(values)))
         conventions = Conventions(
             formats,
-            missing={name: _codes_for(name, self.options.missing, self.cells) for name in formats},
-            not_missing={name: _codes_for(name, self.options.not_missing, self.cells) for name in formats},
-            decimal=self.options.decimal or _agreed(format.decimal for format in self.formats.values()),
-            order=self.options.dates or _agreed(format.order for format in self.formats.values()),
+            missing={name: codes_for(name, self.options.missing, self.cells) for name in formats},
+            not_missing={name: codes_for(name, self.options.not_missing, self.cells) for name in formats},
+            decimal=self.options.decimal or agreed(format.decimal for format in self.formats.values()),
+            order=self.options.dates or agreed(format.order for format in self.formats.values()),
             separator=self.cells.separator,
             encoding=self.cells.encoding,
             samples=self.options.samples,
@@ -179,20 +175,15 @@ def open_table(
         if rows is not None:
             check_options(options, LARGE)
             cells = from_arrow(rows)
+        elif like:
+            cells = _read_like(path, options, like)
         else:
-            cells = (
-                _read_like(path, options, like)
-                if like
-                else read_cells(path, options, None, () if targets else needed)
-            )
+            cells = read_cells(path, options, None, () if targets else needed)
         if not len(cells):
             raise InputError("It has no rows of data.")
         if targets is not None:  # Targets that are not picked must not become inputs.
-            picked = {
-                *find_columns(needed or list(targets.columns), targets.columns, "target"),
-                *cells.columns,
-            }
-            targets.columns = {name: column for name, column in targets.columns.items() if name in picked}
+            picked = find_columns(needed or list(targets.columns), targets.columns, "target")
+            targets.columns = {n: c for n, c in targets.columns.items() if n in picked or n in cells.columns}
             cells = side_by_side(cells, targets, Path(str(options.targets_from)).name)
         reading = Reading(path, options, cells)
         dropped = set(find_columns(drop, cells.columns))
@@ -201,23 +192,22 @@ def open_table(
         understand(reading, sources, like)
         if cells.laid_out and _set_summaries_aside(reading):
             understand(reading, sources, like)
-    if cells.laid_out and not (options.samples or like) and len(cells.columns) > 2 * len(cells):
-        cells.notes.append(Message("It has far more columns than rows.", EITHER_WAY[1]))
-    for name, values in reading.values.items() if not like else ():
-        if values.type == TEXT and name not in options.text and _look_like_amounts(values):
-            cause = f"Column {name!r} is read as codes, since some of its values start with 0."
-            cells.notes.append(Message(cause, Remedy("If they are amounts, add {}.", "number", name)))
+    if not like:
+        cells.notes += _suspicions(reading)
     return reading
 
 
-def _look_like_amounts(text: pa.Array) -> bool:
-    some = [cell for cell in text[:200].to_pylist() if cell]
-    return (
-        all(map(str.isdecimal, some))
-        and any(cell[0] == "0" for cell in some)
-        and len(set(some)) > 10
-        and some != sorted(some)
-    )
+def _suspicions(reading: Reading) -> Iterator[Message]:
+    """Readings that are possible, but often not the one that was meant."""
+    cells = reading.cells
+    if cells.laid_out and not reading.options.samples and len(cells.columns) > 4 * len(cells):
+        yield Message("It has far more columns than rows.", EITHER_WAY[1])
+    for name, values in reading.values.items():
+        some = values[:200].drop_null().to_pylist() if values.type == TEXT else []
+        padded = all(map(str.isdecimal, some)) and any(cell[0] == "0" for cell in some)
+        if padded and len(set(some)) > 10 and some != sorted(some) and name not in reading.options.text:
+            cause = f"Column {name!r} is read as codes, since some of its values start with 0."
+            yield Message(cause, Remedy("If they are amounts, add {}.", "number", name))
 
 
 def _read_like(path: Path, options: ReadOptions, like: Conventions) -> Cells:
@@ -274,51 +264,10 @@ def _repeats(column: pa.Array) -> bool:
 
 def understand(reading: Reading, sources: dict[str, str], like: Conventions | None = None) -> None:
     """Fill in the values or the doubt for each name in `sources`, from the column that it maps to."""
-    cells, options = reading.cells, reading.options
     reading.values, reading.formats, reading.doubts = {}, {}, {}
-    like = like or Conventions({})
-    kinds = dict.fromkeys([*find_columns(options.text, cells.columns), *cells.categories], "text")
-    kinds |= dict.fromkeys(find_columns(options.number, cells.columns), "number")
-
-    def read(
-        name: str, decimal: str | None = None, order: str | None = None
-    ) -> tuple[pa.Array, Format] | InputError:
-        source, trained = sources[name], like.formats.get(name)
-        missing = [*_codes_for(source, options.missing, cells), *like.missing.get(name, ())]
-        accepted = [*_codes_for(source, options.not_missing, cells), *like.not_missing.get(name, ())]
-        kind = trained.kind if trained else kinds.get(source)
-        if trained and kinds.get(source, kind) != kind:
-            return InputError(
-                f"was not read as {kinds[source]} in training.", Remedy("Leave out {}.", kinds[source])
-            )
-        hints = Hints(kind, missing, options.decimal, options.dates, decimal, order)
-        column = cells.columns[source]
-        if pa.types.is_duration(column.type) and kind != "text":
-            column = pc.divide(column.cast("int64").cast("float64", safe=False), 1e6 * like.duration_seconds)
-        try:
-            return _read_column(column, hints, cells.labels.get(source), accepted, trained)
-        except InputError as error:
-            return error
-
-    # So that the threads end together.
-    largest_first = sorted(sources, key=lambda name: -cells.columns[sources[name]].get_total_buffer_size())
-    results = dict(zip(largest_first, in_threads(read, largest_first, len(cells)), strict=True))
-    settled = [result[1] for result in results.values() if isinstance(result, tuple)]
-    marks, orders = {f.decimal for f in settled} - {None}, {f.order for f in settled} - {None}
-    commas = [
-        name for name, result in results.items() if isinstance(result, tuple) and result[1].decimal == ","
-    ]
-    for name in sources:
-        result = results[name]
-        if isinstance(result, Ambiguous):
-            decimal, order = like.fallbacks(name, cells.separator)
-            if cells.separator in (",", " ") and decimal != ",":
-                decimal = _decimal_among_commas(cells.columns[sources[name]], marks, decimal)
-            elif marks:
-                decimal = _agreed(marks)
-            result = read(name, decimal, _agreed([*orders, order]))
-        elif commas == [name] and not (options.decimal or name in like.formats or sources[name] in kinds):
-            result = _lone_commas(cells.columns[sources[name]], cells.separator) or result
+    for name, result in read_columns(
+        reading.cells, reading.options, sources, like or Conventions({})
+    ).items():
         if isinstance(result, InputError):
             reading.doubts[name] = Message(f"Column {name!r} {result.cause}", *result.remedies)
         else:
@@ -339,59 +288,7 @@ def _for_pandas(values: pa.Array) -> np.ndarray | pd.Series:
     return whole_if_possible(values).to_numpy(zero_copy_only=False, writable=True)
 
 
-def _read_column(
-    cells: pa.Array, hints: Hints, labels: dict[str, str] | None, accepted: list[str], trained: Format | None
-) -> tuple[pa.Array, Format]:
-    labels = trained.labels if trained else labels
-    if labels and hints.kind in (None, "text") and (text := labelled(cells, labels, hints)) is not None:
-        return text, Format("text", labels=labels)
-    values, format = interpret(cells, hints)
-    if format.kind == "date":
-        check_dates(values, accepted)
-    if format.kind == "number":
-        check_numbers(values, accepted, trained)
-        if trained:
-            check_percent(values, format, trained, typed=cells.type != TEXT)
-    return values, format
-
-
-def _lone_commas(cells: pa.Array, separator: str | None) -> InputError | None:
-    """A few values such as 4,6 among whole numbers may be lists, if nothing else speaks of decimal commas."""
-    commas = pc.match_substring(cells, ",")
-    if separator not in (",", None) or commas.true_count > commas.false_count:
-        return None
-    amounts = Remedy("If it is an amount, name the column with {}.", "number")
-    return InputError(f"holds {first(cells, commas)}, which may be a list.", amounts, AS_TEXT)
-
-
-def _decimal_among_commas(cells: pa.Array, marks: set[str | None], trained: str | None) -> str | None:
-    """Files with commas between fields have decimal points, unless quoted values show otherwise."""
-    has_comma = pc.match_substring(cells, ",").true_count
-    if "," in marks:
-        return "," if has_comma and marks == {","} else None
-    # Beside a plain 950, the last zero of 1,250 would not be there if it were a decimal.
-    grouped = matches(cells, r"[^,]*\d[^,]*").true_count and matches(cells, r".*,\d\d0\D*").true_count
-    return "." if marks or trained or grouped or not has_comma else None
-
-
-def _agreed(choices: Iterable[str | None]) -> str | None:
-    distinct = set(choices) - {None}
-    return distinct.pop() if len(distinct) == 1 else None
-
-
 def _codes(codes: Codes) -> list[str]:
     if isinstance(codes, Mapping):
         return [f"{name}={code}" for name, some in codes.items() for code in _codes(some)]
     return [*map(str, codes)] if isinstance(codes, Iterable) and not isinstance(codes, str) else [str(codes)]
-
-
-def _codes_for(name: str, codes: Sequence[str], cells: Cells) -> list[str]:
-    """Of codes written CODE or COLUMN=CODE, those that apply to this column."""
-    applying = []
-    for entry in codes:
-        column, _, code = entry.rpartition("=")
-        if not column:
-            applying.append(tidy(entry))
-        elif find_columns(column, cells.columns).count(name):
-            applying.append(tidy(code))
-    return applying

@@ -86,7 +86,7 @@ def _mostly_empty(path: Path) -> bool:
 
 
 def _streamed(path: Path, names: Sequence[str], exact: bool) -> dict[str, Page]:
-    """Slower, but empty cells cost nothing. Long runs of empty rows shrink, unless rows must be `exact`."""
+    """Slower than calamine. Runs of empty rows and columns shrink, unless places must be `exact`."""
     import openpyxl
 
     pages: dict[str, Page] = {}
@@ -97,6 +97,10 @@ def _streamed(path: Path, names: Sequence[str], exact: bool) -> dict[str, Page]:
         for name in names:
             book[name].reset_dimensions()
             runs = groupby(book[name].values, bool)
-            rows = (row for full, run in runs for row in islice(run, None if full or exact else 100))
-            pages[name] = [row and ["" if cell is None else cell for cell in row] for row in rows]
+            rows = [row for full, run in runs for row in islice(run, None if full or exact else 100)]
+            used = {at for row in rows for at, cell in enumerate(row) if cell is not None}
+            kept = range(max(used, default=0) + 1) if exact else sorted(used | {at + 1 for at in used})
+            pages[name] = [
+                row and ["" if at >= len(row) or row[at] is None else row[at] for at in kept] for row in rows
+            ]
     return pages

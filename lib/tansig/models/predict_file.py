@@ -17,7 +17,7 @@ from tansig.data.surprises import Surprise, SurpriseWarning, find_surprises
 from tansig.errors import InputError, Remedy
 from tansig.io.cells import EITHER_WAY, ReadOptions
 from tansig.io.conventions import Conventions
-from tansig.io.given_columns import given_columns
+from tansig.io.given_columns import filled_rows, given_columns
 from tansig.io.partitions import large_table
 from tansig.io.reading import Reading, open_table
 from tansig.io.writing import SEPARATORS, check_suffix, write_tables
@@ -79,7 +79,7 @@ class FileScorer:
             reading = self._by_position(rows)
             table, usable = self._without_gaps(reading)
         cells = reading.cells
-        kept = np.sort(np.concatenate([cells.rows, cells.other_rows]).astype(int))
+        kept = filled_rows(cells)
         scored = kept.searchsorted(cells.rows[usable]) if len(usable) < len(kept) else usable
         for surprise in find_surprises(self.model.encoding_, table):
             if not self.model.encoding_.named:
