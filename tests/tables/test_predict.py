@@ -194,3 +194,15 @@ def test_a_failed_workbook_is_one_line_and_leaves_no_rows(predict, tmp_path, lim
     )
     assert (done.returncode, done.stderr.count("\n")) == (1, 1), done.stderr
     assert not [*scratch.iterdir(), *tmp_path.glob("*s.xlsx")]
+
+
+def test_a_committee_and_its_intervals(tansig):
+    TRAINING.assign(z=-X + np.arange(60) % 5).to_csv("fit.csv", index=False)
+    assert "a committee of 2 networks" in tansig("train fit.csv --target y,z --members 2 --out m.json")
+    for _ in range(2):  # The second run replaces the first one's output.
+        tansig("predict m.json fit.csv --interval 0.8 --out s.csv")
+    scored, (low, high) = pd.read_csv("s.csv"), load("m.json").predict_interval(TRAINING, 0.8)
+    np.testing.assert_allclose(scored[["lower_y", "lower_z", "upper_y", "upper_z"]], np.hstack([low, high]))
+    assert "Error" in tansig("predict m.json fit.csv --interval 90 --out s.csv", fails=True)
+    tansig("train fit.csv --target kind --hidden 2 --out m.json")
+    assert "classes" in tansig("predict m.json fit.csv --interval 0.8 --out s.csv", fails=True)

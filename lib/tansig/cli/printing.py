@@ -77,17 +77,27 @@ def print_table(rows: Iterable[Sequence[str]], right: Sequence[int] = ()) -> Non
 def print_training(summary: dict[str, Any], stop_message: str) -> None:
     split, importance = summary["split"], summary["importance"]
     left_out = [f"{name} ({reason})" for name, reason in summary["left_out"].items()]
-    epochs = f"{summary['epochs']:,} epochs, best at {summary['best_epoch']:,}"
-    print_table(
-        [
-            ("Task", f"{summary['task']} of {', '.join(summary['target'])}"),
-            ("Rows", f"{summary['rows']:,}: " + ", ".join(f"{n:,} {part}" for part, n in split.items())),
-            ("Inputs", ", ".join(summary["inputs"])),
-            *[("Left out", ", ".join(left_out))] * bool(left_out),
-            ("Training", f"{summary['algorithm']}, {epochs}"),
+    units = " and ".join(f"{size:,}" for size in summary["hidden"]) or "no"
+    lines = [
+        ("Task", f"{summary['task']} of {', '.join(summary['target'])}"),
+        ("Rows", f"{summary['rows']:,}: " + ", ".join(f"{n:,} {part}" for part, n in split.items() if n)),
+        ("Inputs", _some(summary["inputs"])),
+        *[("Left out", _some(left_out))] * bool(left_out),
+    ]
+    if summary["members"] > 1:  # One member's epochs and stop say little about the whole.
+        lines.append(
+            ("Model", f"a committee of {summary['members']} networks, with {units} hidden units in all")
+        )
+    else:
+        lines += [
+            ("Model", f"one network, with {units} hidden units"),
+            (
+                "Training",
+                f"{summary['algorithm']}, {summary['epochs']:,} epochs, best at {summary['best_epoch']:,}",
+            ),
             ("Stopped", f"{summary['stop']}. {spelt(stop_message)}"),
         ]
-    )
+    print_table(lines)
     if not summary["test"]:
         print("\nNo rows were held out for testing.")
         return
@@ -102,6 +112,12 @@ def print_training(summary: dict[str, Any], stop_message: str) -> None:
         print()
         lifts = [(row["class"], f"{row['gain']:.0%}", f"{row['lift']:.2f}") for row in tops]
         print_table([("Class", "Gain in top tenth", "Lift"), *lifts], right=(1, 2))
+
+
+def _some(names: Sequence[str]) -> str:
+    from tansig.data.names import some_names
+
+    return some_names(names)
 
 
 def _figure(value: float | None) -> str:

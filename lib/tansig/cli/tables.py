@@ -63,6 +63,7 @@ def train(
     keep_extremes: KeepExtremes = False,
     algorithm: Annotated[str | None, one("NAME", "Training algorithm, such as trainlm or trainscg.")] = None,
     hidden: Annotated[str | None, one("N[,N]", "Units in each hidden layer.")] = None,
+    members: Annotated[int | None, one("N", "Networks in the committee.")] = None,
     epochs: Annotated[int | None, one("N", "Most epochs to train for.")] = None,
     validation: Annotated[float | None, one("SHARE", "Share of rows that stop the training.")] = None,
     test: Annotated[float | None, one("SHARE", "Share of rows that judge the model. Default: 0.15.")] = None,
@@ -116,6 +117,7 @@ def train(
             keep_extremes=keep_extremes,
             algorithm=algorithm,
             hidden=tuple(map(int, sizes)) or None,
+            members=members,
             epochs=epochs,
             validation_fraction=validation,
             test_fraction=test,
@@ -159,6 +161,10 @@ def predict(
     model: Annotated[Path, Argument(metavar="MODEL", help="A model file, or a .mat file with a network.")],
     file: File,
     out: Annotated[Path, one("FILE", "The scored table: .csv, .tsv, .xlsx or .parquet.")],
+    interval: Annotated[
+        float | None,
+        one("SHARE", "Add the ends of an interval that holds this share of amounts, such as 0.9."),
+    ] = None,
     net: Annotated[str | None, one("NAME", "Which network, if the .mat file has several.")] = None,
     inputs: Annotated[list[str] | None, one("A,B", "A MATLAB network's input columns, in order.")] = None,
     drop: Annotated[list[str] | None, one("COL", "A column that is no input of the MATLAB network.")] = None,
@@ -170,7 +176,9 @@ def predict(
 
     check_out(out, [model, file], is_scored_table, force)
     check_suffix(out)
-    scorer = FileScorer(open_model(model, net), file, reading, inputs or (), drop or ())
+    if interval is not None and not 0 < interval < 1:
+        raise InputError(f"--interval takes a share between 0 and 1, such as 0.9, not {interval:g}.")
+    scorer = FileScorer(open_model(model, net), file, reading, inputs or (), drop or (), interval)
     scorer.write(out)
     tell(scorer.notes())
     print(f"Rows scored: {scorer.n_scored:,}. Saved {out}")

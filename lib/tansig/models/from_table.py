@@ -64,6 +64,8 @@ class Trained:
             "split": dict(zip(Split._fields, self.sizes, strict=True)),
             "test_rows_scored": len(self.split.test),
             "algorithm": model.record_.algorithm,
+            "members": model.settings_["members"],
+            "hidden": list(model.network_.sizes[1:-1]),
             "stop": model.record_.stop.value,
             "epochs": model.record_.epochs,
             "best_epoch": int(model.record_.best_epoch),

@@ -21,7 +21,7 @@ from tansig.io.given_columns import filled_rows, given_columns
 from tansig.io.partitions import large_table
 from tansig.io.reading import Reading, open_table
 from tansig.io.writing import SEPARATORS, check_suffix, write_tables
-from tansig.models.fitted import Fitted
+from tansig.models.fitted import Fitted, for_each_class
 from tansig.models.formats.model_file import load_fitted
 
 _CHOOSE = Remedy("Name its inputs in order with {}.", "inputs"), Remedy("Leave others out with {}.", "drop")
@@ -47,6 +47,7 @@ class FileScorer:
     options: ReadOptions
     inputs: Sequence[str] = ()
     drop: Sequence[str] = ()
+    interval: float | None = None  # the share of the targets that `lower` and `upper` should enclose
     n_rows: int = field(default=0, init=False)  # written so far
     n_scored: int = field(default=0, init=False)
     _notes: list[str] = field(default_factory=list, init=False)
@@ -142,11 +143,22 @@ class FileScorer:
     def _predictions(self, table: pd.DataFrame) -> dict[str, pa.Array]:
         model, classes = self.model, self.model.targets_.classes
         with warnings.catch_warnings(action="ignore", category=SurpriseWarning):  # The notes name them.
-            estimates = model.estimates(model.outputs(table))
+            outputs = model.outputs(table)
+        amounts = {"prediction": outputs}
+        if self.interval is not None:
+            amounts["lower"], amounts["upper"] = model.interval(table, self.interval)
         if classes is None:
-            return _named("prediction", estimates, model.metadata_.get("targets"))
-        columns = {f"probability_{name}": pa.array(estimates[:, at]) for at, name in enumerate(classes)}
-        return {"prediction": pa.array(classes).take(estimates.argmax(axis=1)), **columns}
+            names = model.metadata_.get("targets")
+            return {
+                name: column
+                for stem in amounts
+                for name, column in _named(stem, amounts[stem], names).items()
+            }
+        chosen = pa.array(classes).take(for_each_class(outputs).argmax(axis=1))
+        chances = model.estimates(outputs).T
+        return {"prediction": chosen} | {
+            f"probability_{c}": pa.array(p) for c, p in zip(classes, chances, strict=True)
+        }
 
 
 def _named(stem: str, outputs: np.ndarray, names: Sequence[str] | None) -> dict[str, pa.Array]:
