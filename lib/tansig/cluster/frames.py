@@ -23,10 +23,15 @@ OnDask = dd.DataFrame | dd.Series | da.Array
 
 
 def fit_frame(
-    model: Model, X: OnDask, y: OnDask, sample_weight: OnDask | None, groups: OnDask | None
+    model: Model,
+    X: OnDask,
+    y: OnDask,
+    sample_weight: OnDask | None,
+    groups: OnDask | None,
+    exposure: OnDask | None = None,
 ) -> None:
     """On the caller's Dask client or, without one, on a local Dask."""
-    given = {"X": X, "y": y, "sample_weight": sample_weight, "groups": groups}
+    given = {"X": X, "y": y, "sample_weight": sample_weight, "groups": groups, "exposure": exposure}
     frames = {name: _as_frame(name, value) for name, value in given.items() if value is not None}
     if len({frame.npartitions for frame in frames.values()}) > 1:
         raise _misaligned()
@@ -44,7 +49,9 @@ def fit_frame(
         model.fit_examples(Examples(Shards(client, client.compute(together.to_delayed()))))
 
 
-def predict_frame(model: Model, method: str, X: OnDask) -> dd.DataFrame | dd.Series:
+def predict_frame(
+    model: Model, method: str, X: OnDask, exposure: OnDask | None = None
+) -> dd.DataFrame | dd.Series:
     """Lazy, and partitioned as X: a series, or a frame with a column for each class or target."""
     model._check_fitted()
     frame, classes = _as_frame("X", X), getattr(model, "classes_", None)
@@ -62,17 +69,26 @@ def predict_frame(model: Model, method: str, X: OnDask) -> dd.DataFrame | dd.Ser
     light = copy(model)  # A later fit must not change a pending result, and records need not travel.
     light.__dict__.update(record_=None, split_=None, callback=None)
     meta.index = empty.index
-    return frame.map_partitions(partial(_predicted, getattr(light, method), meta), meta=meta)
+    frames = [frame] if exposure is None else [frame, _as_frame("exposure", exposure)]
+    if frames[-1].npartitions != frame.npartitions:
+        raise _misaligned()
+    predict = partial(_predicted, getattr(light, method), meta)
+    return dd.map_partitions(predict, *frames, meta=meta, align_dataframes=False)
 
 
 def _predicted(
-    predict: Callable[[Any], np.ndarray], meta: pd.Series | pd.DataFrame, part: pd.DataFrame
+    predict: Callable[..., np.ndarray],
+    meta: pd.Series | pd.DataFrame,
+    part: pd.DataFrame,
+    *exposure: pd.Series,
 ) -> pd.Series | pd.DataFrame:
+    if not all(other.index.equals(part.index) for other in exposure):
+        raise _misaligned()
     if not len(part):
         return meta
     if isinstance(meta, pd.Series):
-        return pd.Series(predict(part), part.index, meta.dtype, meta.name)
-    return pd.DataFrame(predict(part), part.index, meta.columns)
+        return pd.Series(predict(part, *exposure), part.index, meta.dtype, meta.name)
+    return pd.DataFrame(predict(part, *exposure), part.index, meta.columns)
 
 
 def _as_frame(name: str, value: Any) -> Any:

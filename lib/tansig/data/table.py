@@ -27,7 +27,7 @@ if TYPE_CHECKING:
 
 # One column. pandas holds the types that NumPy lacks.
 Values: TypeAlias = "np.ndarray | ExtensionArray"
-# Also a dict of columns, a dict that is one row, or a list of such dicts.
+# Also a dict of columns, a dict or a series that is one row, or a list of such dicts.
 TableLike: TypeAlias = "Table | DataFrame | ArrayLike | Mapping[str, object] | Sequence[Mapping[str, object]]"
 
 _SMALL_FRAME = 50_000  # cells; below this, one copy of a frame costs less than asking for each column
@@ -112,6 +112,12 @@ def _convert(data: Any) -> Any:
         raise InputError("Sparse input is not supported; pass X.toarray().")
     if hasattr(data, "to_pandas"):
         return data.to_pandas()
+    if (
+        hasattr(data, "to_frame")
+        and len(data)
+        and all(isinstance(label, str | tuple) for label in data.index)
+    ):
+        data = data.to_dict()  # a row of a data frame
     rows = isinstance(data, list | tuple)
     try:
         if isinstance(data, dict) or (rows and data and isinstance(data[0], dict)):

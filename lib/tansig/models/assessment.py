@@ -2,6 +2,8 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from itertools import permutations
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -10,6 +12,9 @@ from numpy.typing import ArrayLike
 from tansig.data.splitting import Split
 from tansig.data.task import TASKS
 from tansig.errors import InputError, check_choice
+from tansig.models.log_link import deviance
+
+_RARE = 0.4  # of an even share of the rows
 
 
 @dataclass(frozen=True, eq=False)
@@ -23,6 +28,10 @@ class Outputs:
     outputs: np.ndarray
     names: Sequence[str]
     task: str
+    weights: np.ndarray | None = None  # of the rows
+    exposure: np.ndarray | None = None  # of the rows; the outputs already include it
+    power: float = 0.0  # of the deviance that the model minimised; 0 is the squared error
+    class_weights: Sequence[float] | None = None  # They bear on which class is chosen.
 
     def __post_init__(self) -> None:
         check_choice("task", self.task, TASKS)
@@ -56,7 +65,36 @@ class Outputs:
         return len(self.targets)
 
     def take(self, rows: np.ndarray) -> "Outputs":
-        return replace(self, targets=self.targets[rows], outputs=self.outputs[rows])
+        weights, exposure = (None if each is None else each[rows] for each in (self.weights, self.exposure))
+        return replace(
+            self, targets=self.targets[rows], outputs=self.outputs[rows], weights=weights, exposure=exposure
+        )
+
+    def only(self, output: int) -> "Outputs":
+        """One of several targets."""
+        return replace(
+            self,
+            targets=self.targets[:, [output]],
+            outputs=self.outputs[:, [output]],
+            names=[self.names[output]],
+        )
+
+    def constant(self) -> "Outputs":
+        """With the outputs of the best constant for these rows, or the best constant rate."""
+        exposure = np.ones(len(self)) if self.exposure is None else self.exposure
+        weights = self.shares * exposure ** (1 - self.power)
+        return replace(self, outputs=np.outer(exposure, weights @ self.targets / (weights @ exposure)))
+
+    @property
+    def shares(self) -> np.ndarray:
+        """The rows' weights, with a sum of 1."""
+        weights = np.ones(len(self)) if self.weights is None else self.weights
+        return weights / weights.sum()
+
+    @property
+    def chosen(self) -> np.ndarray:
+        """The class that the model answers for each row."""
+        return (self.outputs * (self.class_weights or 1.0)).argmax(axis=1)
 
     def by_split(self, split: Split) -> dict[str, "Outputs"]:
         """The train, validation and test rows, without the parts that are empty."""
@@ -71,32 +109,91 @@ class Outputs:
 def metrics(scored: Outputs) -> dict[str, float]:
     """mse, R and r2, and for classes accuracy and auc. One that has no meaning on these rows is NaN.
 
-    mse and R pool all outputs, as MATLAB does. r2 is the mean over outputs, and auc the mean over classes
-    of each against the rest.
+    They count each row by its weight. mse pools all outputs and R those of all classes, as MATLAB does.
+    Otherwise R and r2 are means over outputs, and auc is the mean over classes of each against the rest.
     """
     names = ["mse", "R", "r2"] + (["accuracy", "auc"] if scored.task == "classification" else [])
     if not scored.finite:
         return dict.fromkeys(names, np.nan) | {"mse": np.inf if len(scored) else np.nan}
-    targets, outputs = scored.targets, scored.outputs
-    errors = np.mean((targets - outputs) ** 2, axis=0)
+    targets, outputs, weights = scored.targets, scored.outputs, scored.weights
+    errors = np.average((targets - outputs) ** 2, axis=0, weights=weights)
+    variances = np.average(
+        (targets - np.average(targets, axis=0, weights=weights)) ** 2, axis=0, weights=weights
+    )
     varies = np.ptp(targets, axis=0) > 0
-    values = [
-        errors.mean(),
-        correlation(targets, outputs),
-        _mean(1 - errors[varies] / targets.var(axis=0)[varies]),
-    ]
+    if scored.task == "classification":
+        pooled = None if weights is None else weights.repeat(targets.shape[1])
+        r = correlation(targets, outputs, pooled)
+    else:
+        r = _mean([correlation(targets[:, k], outputs[:, k], weights) for k in np.flatnonzero(varies)])
+    values = [errors.mean(), r, _mean(1 - errors[varies] / variances[varies])]
     if scored.task == "classification":
         values += [
-            np.mean(outputs.argmax(axis=1) == targets.argmax(axis=1)),
-            _mean([ranking(targets[:, k], outputs[:, k]).auc for k in np.flatnonzero(varies)]),
+            np.average(scored.chosen == targets.argmax(axis=1), weights=weights),
+            _mean([ranking(targets[:, k], outputs[:, k], weights).auc for k in np.flatnonzero(varies)]),
         ]
     return dict(zip(names, map(float, values), strict=True))
 
 
-def correlation(targets: np.ndarray, outputs: np.ndarray) -> float:
+def row_losses(scored: Outputs) -> np.ndarray:
+    """Each row's deviance or squared error, of shape (rows, targets), or its log loss, of shape (rows, 1)."""
+    if scored.task == "regression":
+        return deviance(scored.targets, scored.outputs, scored.power)
+    likelihood = (scored.targets * scored.outputs).sum(axis=1, keepdims=True)
+    return -np.log(np.maximum(likelihood, np.finfo(float).eps))
+
+
+def scores(scored: Outputs, target: str = "y") -> pd.DataFrame:
+    """The measures for a paper, weighted and defined as in scikit-learn, with a row for each target.
+
+    Amounts have R, r2, rmse, mae and mape (a share; NaN if a target is 0). A log link adds deviance,
+    deviance_explained, and total_ratio (predicted over actual). Classes have one row, named `target`:
+    accuracy, auc, log_loss, and the average_precision for the rarest class.
+    """
+    if scored.task == "classification":
+        found, rarest = metrics(scored), _rarest(scored)
+        curve = ranking(scored.targets[:, rarest], scored.outputs[:, rarest], scored.weights)
+        rows = {
+            target: {
+                "accuracy": found["accuracy"],
+                "auc": found["auc"],
+                "log_loss": scored.shares @ row_losses(scored)[:, 0],
+                "average_precision": curve.average_precision,
+            }
+        }
+    else:
+        rows = {name: _amount_scores(scored.only(k)) for k, name in enumerate(scored.names)}
+    table = pd.DataFrame.from_dict(rows, orient="index").rename_axis("target")
+    table.insert(0, "rows", len(scored))
+    return table
+
+
+def _amount_scores(scored: Outputs) -> dict[str, float]:
+    found, shares = metrics(scored), scored.shares
+    targets, outputs = scored.targets[:, 0], scored.outputs[:, 0]
+    errors = np.abs(targets - outputs)
+    measures = {
+        "R": found["R"],
+        "r2": found["r2"],
+        "rmse": np.sqrt(found["mse"]),
+        "mae": shares @ errors,
+        "mape": shares @ (errors / np.abs(targets)) if targets.all() else np.nan,
+    }
+    if scored.power:
+        own, constant = (shares @ row_losses(one)[:, 0] for one in (scored, scored.constant()))
+        measures["deviance"] = own
+        measures["deviance_explained"] = 1 - own / constant if np.ptp(targets) else np.nan
+        measures["total_ratio"] = shares @ outputs / (shares @ targets) if targets.any() else np.nan
+    return measures
+
+
+def correlation(targets: np.ndarray, outputs: np.ndarray, weights: np.ndarray | None = None) -> float:
     if np.ptp(targets) == 0 or np.ptp(outputs) == 0:
         return np.nan
-    return float(np.corrcoef(targets.ravel(), outputs.ravel())[0, 1])
+    if weights is None:
+        return float(np.corrcoef(targets.ravel(), outputs.ravel())[0, 1])
+    covariance = np.cov(targets.ravel(), outputs.ravel(), aweights=weights, bias=True)
+    return float(covariance[0, 1] / np.sqrt(covariance[0, 0]) / np.sqrt(covariance[1, 1]))
 
 
 @dataclass(frozen=True, eq=False)
@@ -106,6 +203,17 @@ class Ranking:
     rows: np.ndarray
     hits: np.ndarray
     false_alarms: np.ndarray
+    scores: np.ndarray  # the lowest that has been passed, from the second point on
+    share: float  # of the class among all rows
+
+    @property
+    def average_precision(self) -> float:
+        return float(np.diff(self.hits) @ (self.share * self.hits[1:] / self.rows[1:]))
+
+    @property
+    def best_threshold(self) -> float:
+        """The score from which to choose the class, for the highest F1."""
+        return float(self.scores[np.argmax(self.hits[1:] / (self.rows[1:] + self.share))])
 
     @property
     def auc(self) -> float:
@@ -116,13 +224,71 @@ class Ranking:
         return np.interp(share, self.rows, self.hits)
 
 
-def ranking(is_member: np.ndarray, score: np.ndarray) -> Ranking:
-    """The ROC and gains curves of one class. Tied rows are passed together, so their order is no matter."""
-    _, level, count = np.unique(-score, return_inverse=True, return_counts=True)
-    rows = np.r_[0, count.cumsum()]
-    hits = np.r_[0, np.bincount(level, is_member).cumsum()]
+def ranking(is_member: np.ndarray, score: np.ndarray, weights: np.ndarray | None = None) -> Ranking:
+    """The ROC and gains curves of one class. Tied rows are passed together, in whatever order."""
+    negated, level = np.unique(-score, return_inverse=True)
+    rows = np.r_[0, np.bincount(level, weights).cumsum()]
+    hits = np.r_[0, np.bincount(level, is_member if weights is None else is_member * weights).cumsum()]
     with np.errstate(invalid="ignore"):
-        return Ranking(rows / rows[-1], hits / hits[-1], (rows - hits) / (rows[-1] - hits[-1]))
+        false_alarms = (rows - hits) / (rows[-1] - hits[-1])
+        return Ranking(rows / rows[-1], hits / hits[-1], false_alarms, -negated, hits[-1] / rows[-1])
+
+
+class RareClass(NamedTuple):
+    """How well a rare class is found. `precision` and `recall` hold from `threshold` up."""
+
+    name: str
+    share: float
+    average_precision: float
+    threshold: float
+    precision: float
+    recall: float
+    ever_chosen: bool  # by the model's own rule
+
+    @property
+    def sentence(self) -> str:
+        never = "" if self.ever_chosen else f"The model never answers {self.name!r} on these rows. "
+        return (
+            f"{never}Class {self.name!r} holds {self.share:.1%} of the rows, and its average precision is "
+            f"{self.average_precision:.3f}, where guessing gives {self.share:.3f}. "
+            f"Choosing it from a probability of {self.threshold:.3g} up finds {self.recall:.0%} of it, "
+            f"and is right {self.precision:.0%} of the time."
+        )
+
+
+def rare_class(held_out: Outputs) -> RareClass | None:
+    """For the rarest class, if it has under two fifths of an even share and occurs at least 4 times.
+
+    The threshold has the best F1 on these rows. So that its precision and recall are not flattered, each
+    half of the rows is judged by the threshold of the other half.
+    """
+    if held_out.task != "classification" or not held_out.finite:
+        return None
+    rarest, shares = _rarest(held_out), held_out.shares
+    member, score = held_out.targets[:, rarest], held_out.outputs[:, rarest]
+    curve = ranking(member, score, shares)
+    if curve.share >= _RARE / len(held_out.names) or member.sum() < 4:
+        return None
+    by_class = np.argsort(member, kind="stable")
+    picked = np.empty(len(score), dtype=bool)
+    for half, other in permutations((by_class[::2], by_class[1::2])):
+        picked[half] = score[half] >= ranking(member[other], score[other], shares[other]).best_threshold
+    hits = shares @ (picked * member)
+    return RareClass(
+        held_out.names[rarest],
+        float(curve.share),
+        curve.average_precision,
+        curve.best_threshold,
+        precision=float(hits / (shares @ picked)) if hits else 0.0,
+        recall=float(hits / curve.share),
+        ever_chosen=bool((held_out.chosen == rarest).any()),
+    )
+
+
+def _rarest(scored: Outputs) -> int:
+    """Of the classes that occur. Of equals, the last."""
+    sizes = (scored.shares @ scored.targets).round(12)
+    return len(sizes) - 1 - int(np.where(sizes, sizes, np.inf)[::-1].argmin())
 
 
 def gains(scored: Outputs, steps: int = 10) -> pd.DataFrame:
@@ -133,7 +299,7 @@ def gains(scored: Outputs, steps: int = 10) -> pd.DataFrame:
     share = np.arange(1, steps + 1) / steps
     tables = []
     for k in np.flatnonzero(scored.targets.any(axis=0)).tolist():
-        gain = ranking(scored.targets[:, k], scored.outputs[:, k]).gain(share)
+        gain = ranking(scored.targets[:, k], scored.outputs[:, k], scored.weights).gain(share)
         tables.append(pd.DataFrame({"class": scored.names[k], "share": share, "gain": gain}))
     return pd.concat(tables, ignore_index=True).assign(lift=lambda table: table["gain"] / table["share"])
 

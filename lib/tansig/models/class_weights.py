@@ -1,11 +1,11 @@
-"""The parameter `class_weight`."""
+"""The parameter `class_weight`, and when a model needs it."""
 
 from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
 
-from tansig.errors import InputError, check_choice
+from tansig.errors import InputError, Message, Remedy, check_choice
 from tansig.models.targets import Targets
 
 
@@ -20,6 +20,18 @@ def weigh_classes(
         only = f", {targets.classes[shares.argmax()]!r}" if shares.any() else ""
         raise InputError(f"The training rows of {targets.names[0]!r} hold at most one class{only}.")
     return by_class, shares
+
+
+def single_answer(targets: Targets, outputs: np.ndarray) -> list[str]:
+    """A caveat if a classifier's `outputs` on its own training rows choose one class for all."""
+    chosen = np.unique(outputs.argmax(axis=1))
+    if targets.classes is None or outputs.shape[1] == 1 or len(chosen) > 1:
+        return []
+    cause = (
+        f"The model answers {targets.classes[chosen[0]]!r} for every row, since it finds no other class "
+        "likelier anywhere. Its probabilities may still rank the rows."
+    )
+    return [Message(cause, Remedy("To have rare classes chosen, add {}.", "class_weight", "balanced"))]
 
 
 def _class_weights(given: Any, classes: tuple[Any, ...], sizes: np.ndarray) -> np.ndarray:

@@ -1,15 +1,22 @@
 """How much a model leans on each column of its table."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from dataclasses import replace
+from functools import partial
 
 import numpy as np
 import pandas as pd
 
+from tansig.data.encoding import EncodedRows
 from tansig.data.table import TableLike
 from tansig.models.assessment import Outputs
 from tansig.models.fitted import Fitted
-from tansig.network import Network
+from tansig.models.log_link import deviance
 from tansig.threads import serial_blas
+
+_LEAST_RELATIVE = 0.01
+# Given an order of the rows, a network's outputs with one column in that order.
+Shuffled = Callable[[np.ndarray], np.ndarray]
 
 
 def permutation_importance(
@@ -22,49 +29,76 @@ def permutation_importance(
     max_rows: int = 10_000,
     seed: int = 0,
 ) -> pd.DataFrame:
-    """How far the mse rises when one source column is shuffled; the largest rise first.
+    """How far the error rises when one source column is shuffled; the largest rise first.
 
-    `scored` has the targets of X, and `rows` are the held-out ones (default: all). The result has `column`,
-    `importance` (the rise, as a share of the targets' variance), its `spread` over the repeats (a standard
-    deviation), and `relative` (to the largest, as SPSS normalises it).
+    `scored` has the targets and weights of X, and `rows` are the held-out ones (default: all). The error is
+    the deviance under a log link, and otherwise the mse. The result has `column`, `importance` (the rise, as
+    a share of a constant's error), its `spread` (a standard error over the rows) and `relative` (to the
+    largest, from 0 to 1).
     """
     rng = np.random.default_rng(seed)
     rows = rng.permutation(len(scored) if rows is None else rows)[:max_rows]
-    (dense, ones), targets = (
-        model.encoding_.view(X).take(rows).dense_and_ones(slice(None)),
-        scored.targets[rows],
-    )
+    scored, inputs = scored.take(rows), model.encoding_.view(X).take(rows)
+    shares = scored.shares
     # Several numeric targets each have their own units; classes share theirs.
-    variance = targets.var(axis=0) if scored.task == "regression" else targets.var(axis=0).mean()
-    variance = np.where(variance > 0, variance, np.inf)
+    constant = shares @ deviance(scored.targets, scored.constant().outputs, scored.power)
+    constant = constant if scored.task == "regression" else constant.mean()
+    constant = np.where(constant > 0, constant, np.inf)
+
+    def errors(outputs: np.ndarray) -> np.ndarray:
+        estimates = model.estimates(model.targets_.decode(outputs))
+        estimates = estimates if scored.exposure is None else estimates * scored.exposure[:, None]
+        return (deviance(scored.targets, estimates, scored.power) / constant).mean(axis=1)
+
+    found = []
+    with serial_blas:
+        before = errors(model.network_.predict(model.weights_, inputs))
+        for name, shuffled in zip(model.encoding_.slices, _shufflers(model, inputs), strict=True):
+            rises = (
+                sum(errors(shuffled(rng.permutation(len(rows)))) for _ in range(repeats)) / repeats - before
+            )
+            rise = shares @ rises
+            found.append((name, rise, np.linalg.norm(shares * (rises - rise))))
+    table = pd.DataFrame(found, columns=["column", "importance", "spread"])
+    largest = table["importance"].max()
+    table["relative"] = table["importance"].clip(lower=0) / largest if largest > 0 else 0.0
+    return table.sort_values("importance", ascending=False, kind="stable", ignore_index=True)
+
+
+def main_columns(table: pd.DataFrame, most: int = 10) -> pd.DataFrame:
+    """A short table whole. Of a longer one, the leading columns whose importance is clear of its spread."""
+    if len(table) <= most:
+        return table
+    matters = (table["importance"] > table["spread"]) & (table["relative"] >= _LEAST_RELATIVE)
+    return table[matters].head(most) if matters.any() else table.head(1)
+
+
+def _shufflers(model: Fitted, inputs: EncodedRows) -> Iterator[Shuffled]:
+    """One for each of the encoding's `slices`."""
+    network, places = model.network_, model.encoding_.slices.values()
+    (dense, ones), first = inputs.dense_and_ones(slice(None)), network.layers(model.weights_)[0]
+    units = first.shape[1]
+
+    def with_inputs_moved(place: slice, order: np.ndarray) -> np.ndarray:
+        moved = dense.copy()
+        moved[:, place] = dense[order, place]
+        return network.predict(model.weights_, moved)
+
+    if network.sizes[0] <= units and not ones.size:
+        yield from (partial(with_inputs_moved, place) for place in places)
+        return
 
     # A column only adds a term to the first layer's net inputs. Shuffling that term spares a pass over
     # all the other columns, and a network that starts with the identity takes it from there.
-    first = model.network_.layers(model.weights_)[0]
-    units = first.shape[1]
-    rest = Network((units, *model.network_.sizes[1:]), model.network_.transfer)
+    rest = replace(network, sizes=(units, *network.sizes[1:]))
     weights = np.concatenate([np.eye(units + 1, units, -1).ravel(), model.weights_[first.size :]])
 
-    def error(net: np.ndarray) -> float:
-        estimates = model.estimates(model.targets_.decode(rest.predict(weights, net)))
-        return np.mean((estimates - targets) ** 2 / variance)
-
     def terms() -> Iterator[np.ndarray]:
-        one_hot = iter(ones.T)
-        for place in model.encoding_.slices.values():
-            if place.start < dense.shape[1]:
-                yield dense[:, place] @ first[1:][place]
-            else:
-                inputs = next(one_hot)
-                yield first[1 + inputs] * (inputs >= 0)[:, None]
+        yield from (dense[:, place] @ first[1:][place] for place in places if place.start < dense.shape[1])
+        yield from (first[1 + numbers] * (numbers >= 0)[:, None] for numbers in ones.T)
 
-    with serial_blas:
-        net = sum(terms(), first[0])
-        errors = [[error(net + (rng.permutation(term) - term)) for _ in range(repeats)] for term in terms()]
-    rises = np.array(errors) - error(net)
-    rise = rises.mean(axis=1)
-    table = pd.DataFrame(
-        {"column": [*model.encoding_.slices], "importance": rise, "spread": rises.std(axis=1)}
-    )
-    table["relative"] = rise / rise.max() if rise.max() > 0 else 0.0
-    return table.sort_values("importance", ascending=False, kind="stable", ignore_index=True)
+    def with_term_moved(term: np.ndarray, order: np.ndarray) -> np.ndarray:
+        return rest.predict(weights, net + (term[order] - term))
+
+    net = sum(terms(), first[0])
+    yield from (partial(with_term_moved, term) for term in terms())

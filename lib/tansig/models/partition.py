@@ -9,7 +9,9 @@ from numpy.typing import ArrayLike
 from tansig.data.screening import Copies, cell_numbers
 from tansig.data.splitting import group_identities
 from tansig.data.table import Table, Values, as_column
+from tansig.data.values import column_name
 from tansig.errors import TRANSPOSE, InputError
+from tansig.models.log_link import read_exposure
 from tansig.models.targets import Targets, TargetValues
 from tansig.network.objective import checked_weights
 
@@ -22,6 +24,8 @@ class Partition:
     y: TargetValues
     weights: np.ndarray | None
     groups: "Values | None"
+    exposure: np.ndarray | None = None
+    exposure_name: str | None = None
 
     @classmethod
     def of(
@@ -30,6 +34,7 @@ class Partition:
         y: TargetValues,
         sample_weight: ArrayLike | None = None,
         groups: ArrayLike | None = None,
+        exposure: ArrayLike | None = None,
     ) -> "Partition":
         n_rows = table.shape[0]
         if len(y.values) != n_rows:
@@ -44,14 +49,33 @@ class Partition:
             )
         if np.isscalar(sample_weight) or getattr(sample_weight, "ndim", None) == 0:
             sample_weight = np.full(n_rows, sample_weight)
-        return cls(table, y, checked_weights("sample_weight", sample_weight, n_rows), labels)
+        weights = checked_weights("sample_weight", sample_weight, n_rows)
+        if exposure is None:
+            return cls(table, y, weights, labels)
+        if y.classes is not None:
+            raise InputError("An exposure is for counts and amounts, not for classes.")
+        name, exposure = getattr(exposure, "name", None), read_exposure(exposure, n_rows)
+        if (impossible := (exposure == 0) & (y.values > 0).any(axis=1)).any():
+            raise InputError(f"Row {impossible.argmax() + 1:,} has an exposure of 0, but a target above 0.")
+        return cls(table, y, weights, labels, exposure, "exposure" if name is None else column_name(name))
 
     @cached_property
     def unusable(self) -> np.ndarray | None:
-        """A mask of the rows without a target or with a weight of 0, if there are any."""
-        if self.weights is None or self.weights.all():
-            return self.y.missing
-        return (self.weights == 0) | (False if self.y.missing is None else self.y.missing)
+        """A mask of the rows without a target, or with a weight or exposure of 0, if there are any."""
+        mask = self.y.missing
+        for values in (self.weights, self.exposure):
+            if values is not None and not values.all():
+                mask = (values == 0) | (False if mask is None else mask)
+        return mask
+
+    def per_unit(self, values: np.ndarray, power: float | None) -> tuple[np.ndarray, np.ndarray | None]:
+        """Target `values` and the rows' weights, with any exposure folded into both: see `log_link`."""
+        if self.exposure is None or power is None:
+            return values, self.weights
+        exposure = np.where(self.exposure, self.exposure, 1.0)
+        return values / exposure[:, None], exposure ** (2 - power) * (
+            1.0 if self.weights is None else self.weights
+        )
 
     @property
     def usable(self) -> np.ndarray:

@@ -21,14 +21,17 @@ from tansig.data.quantiles import SAMPLE_ROWS, with_quantiles
 from tansig.data.splitting import Identified, Split, assign_parts, check_fractions
 from tansig.data.summaries import Moments, column_moments
 from tansig.data.table import Table
-from tansig.errors import TRANSPOSE, InputError, check_choice
+from tansig.errors import TRANSPOSE, InputError, Remedy, check_choice
+from tansig.models import log_link
 from tansig.models.class_weights import weigh_classes
 from tansig.models.partition import Partition
 from tansig.models.prepared import Prepared, ReadRows
 from tansig.models.table_summary import summarise_partitions
 from tansig.models.targets import Targets, TargetValues, read_labels
+from tansig.network.losses import POWERS
 
 SOFTEN_BEYOND = 4.0  # standard deviations
+_ROWS_FOR_LOSS = 5000
 
 
 class _Counts(NamedTuple):
@@ -41,6 +44,7 @@ class _Counts(NamedTuple):
     class_sizes: Counter[Any]
     names: list[str] | None
     grouped: bool
+    exposure: str | None
 
 
 class Examples:
@@ -65,6 +69,7 @@ class Examples:
 
         first = each[filled[0]]
         self._y, self._names, self._grouped = first.y, first.names, first.grouped
+        self._exposure = first.exposure
         self._class_sizes = np.array([self.n_usable])
         if self._y.classes is not None:
             if len(each) > 1:
@@ -84,12 +89,13 @@ class Examples:
         y: TargetValues,
         sample_weight: ArrayLike | None = None,
         groups: ArrayLike | None = None,
+        exposure: ArrayLike | None = None,
     ) -> "Examples":
         """Of a table in memory."""
         n_rows, n_columns = table.shape
         if y.values.shape == table.shape and n_columns > 4 * n_rows and table.names is None:
             raise InputError(f"X and y both have {n_rows} rows of {n_columns:,} values.{TRANSPOSE}")
-        partition = Partition.of(table, y, sample_weight, groups)
+        partition = Partition.of(table, y, sample_weight, groups, exposure)
         if partition.weights is not None and n_rows and not partition.weights.any():
             raise InputError("sample_weight is zero for all rows; at least one weight must be non-zero.")
         return cls(InMemory([partition]))
@@ -141,6 +147,34 @@ class Examples:
             other._copies = screening.Copies.find(cells, targets, classifying, names, other._counters)
         return other
 
+    def usual_loss(self) -> str:
+        """The default loss for these targets: see `log_link.usual_loss`."""
+        if self.classes is not None:
+            return "crossentropy"
+        lowest = self._lowest_targets()
+        if lowest.min() < 0 and self._exposure is None:
+            return "mse"
+        rows, _ = draw_rows(self._sizes, _ROWS_FOR_LOSS, seed=0)
+        sample = np.vstack(self.partitions.gather(_some_targets, rows)).T
+        return log_link.usual_loss(sample, lowest, self._exposure is not None)
+
+    def _lowest_targets(self) -> np.ndarray:
+        return np.min(self.partitions.gather(_lowest_targets), axis=0)
+
+    def _checked_power(self, loss: str, power: float) -> float | None:
+        """The power of the loss's deviance, or None if it has no log link."""
+        if loss not in POWERS:
+            if self._exposure is not None:
+                raise InputError(
+                    "An exposure needs a loss with a log link.", Remedy("Use {}.", "loss", "poisson")
+                )
+            return None
+        if self.classes is not None:
+            raise InputError(f"The {loss} loss is for counts and amounts, not for classes.")
+        power = power if loss == "tweedie" else POWERS[loss]
+        log_link.check_targets(loss, power, self._y.names, self._lowest_targets())
+        return power
+
     def split(self, how: Any, validation: float, test: float, seed: int) -> Any:
         """A `Split` of a table in memory, or else `Partitioned` splits of each partition's own rows.
 
@@ -182,12 +216,16 @@ class Examples:
         *,
         soften: float | None = SOFTEN_BEYOND,
         ranks: bool = False,
+        power: float = POWERS["tweedie"],
     ) -> Prepared:
         """Learn the encodings from the training rows. `known` ones, of a model that trains on, are kept.
 
         Under "standard" scaling, the inputs of `screened` examples are softened beyond `soften` deviations.
-        `ranks` adds each numeric column's rank as an input.
+        `ranks` adds each numeric column's rank as an input. `power` is that of the tweedie loss.
         """
+        link_power = self._checked_power(loss, power)
+        if known and (known[1].exposure is None) != (self._exposure is None):
+            raise InputError("warm_start needs an exposure if, and only if, the first fit had one.")
         splits = InMemory([split]) if isinstance(split, Split) else split
         sizes = np.array(splits.gather(part_sizes))
         if known:
@@ -198,14 +236,22 @@ class Examples:
 
         amounts = by_class = shares = None
         if self.classes is None:
-            amounts = self.partitions.total(partial(_amounts, known[1] if known else None), splits)
+            amounts = self.partitions.total(
+                partial(_amounts, known[1] if known else None, link_power), splits
+            )
             if loss == "crossentropy" and (amounts.low.min() < 0 or amounts.high.max() > 1):
                 raise InputError("crossentropy needs targets between 0 and 1.")
-        if not known:
+        if known:
+            targets = replace(targets, power=link_power)
+        elif link_power and amounts:
+            targets = Targets.with_log_link(self._y, amounts, link_power, self._exposure)
+        else:
             targets = Targets.from_moments(self._y, amounts, scaling, loss, output_transfer)
         if targets.classes is not None:
             class_sizes = self.partitions.total(partial(_class_sizes, targets), splits)
             by_class, shares = weigh_classes(targets, class_sizes, class_weight, further=bool(known))
+            tilts = None if by_class is None or not self._screened else np.where(by_class, by_class, 1.0)
+            targets = replace(targets, class_weights=None if tilts is None else tuple(tilts.tolist()))
 
         read = partial(_read, encoding, targets, by_class, self.classes, self._copies)
         partitions = self.partitions.map(read, splits, self._first_usable)
@@ -237,6 +283,7 @@ def _count(partition: Partition) -> _Counts:
         class_sizes=sizes,
         names=partition.table.names,
         grouped=partition.groups is not None,
+        exposure=partition.exposure_name,
     )
 
 
@@ -273,9 +320,18 @@ def _split(dtype: type, partition: Partition, parts: np.ndarray) -> Split:
     return Split(*(rows.compress(parts == part) for part in range(3)))
 
 
-def _amounts(known: Targets | None, partition: Partition, split: Split) -> Moments:
-    y = known.align(partition.y) if known else partition.y
-    return column_moments(y.values, split.train, partition.weights)
+def _lowest_targets(partition: Partition) -> np.ndarray:
+    values = partition.y.values
+    return (values if partition.unusable is None else values[partition.usable]).min(axis=0)
+
+
+def _some_targets(partition: Partition, rows: np.ndarray) -> np.ndarray:
+    return partition.y.values[partition.usable[rows]]
+
+
+def _amounts(known: Targets | None, power: float | None, partition: Partition, split: Split) -> Moments:
+    values, weights = partition.per_unit((known.align(partition.y) if known else partition.y).values, power)
+    return column_moments(values, split.train, weights)
 
 
 def _class_sizes(targets: Targets, partition: Partition, split: Split) -> np.ndarray:
@@ -295,7 +351,7 @@ def _read(
     split: Split,
     first: int,
 ) -> ReadRows:
-    y, weights, groups = targets.align(partition.y).values, partition.weights, None
+    (y, weights), groups = partition.per_unit(targets.align(partition.y).values, targets.power), None
     if by_class is not None:
         weights = by_class[y] * (1.0 if weights is None else weights)
     if partition.groups is not None or copies:

@@ -11,6 +11,7 @@ from tansig.data.partitioned import InMemory, Partitioned, draw_rows, is_one_tab
 from tansig.data.splitting import Split
 from tansig.data.summaries import Moments
 from tansig.models.arrays import quickened
+from tansig.models.log_link import deviance
 from tansig.models.spread_objective import SpreadObjective
 from tansig.models.targets import Targets
 from tansig.network import Network, Objective
@@ -66,6 +67,7 @@ class Prepared:
             "loss": loss,
             "output_weight": self.targets.output_weight(normalization) if loss == "mse" else None,
             "regularization": regularization,
+            "power": self.targets.power or 1.0,
         }
         parts = partitions.map(partial(_objective, self.encoding, self.targets, part, mean_weight, settings))
         if isinstance(parts, InMemory) and len(parts) == 1:
@@ -91,6 +93,9 @@ class Prepared:
 
     def baseline(self, loss: str, normalization: str, binary: bool) -> float:
         """The training loss of the best constant prediction. `binary` cross-entropy counts 1 - t as well."""
+        if self.amounts is not None and self.targets.power:
+            total = self.partitions.total(partial(_deviance_of_constant, self.targets, self.amounts.mean))
+            return float(np.mean(total / self.amounts.weight))
         if self.amounts is not None:
             mean = self.targets.encode(self.amounts.mean[None], np.array([0]))[0]
             scales = np.array([scale or 1.0 for scale in self.targets.scales])
@@ -111,6 +116,13 @@ class Prepared:
 def _total_weight(part: int, read: ReadRows) -> float:
     rows = read.split[part]
     return len(rows) if read.weights is None else read.weights[rows].sum()
+
+
+def _deviance_of_constant(targets: Targets, mean: np.ndarray, read: ReadRows) -> np.ndarray:
+    """Summed over the training rows, for each target."""
+    rows = read.split.train
+    terms = deviance(targets.encode(read.y, rows), mean / targets.scales, targets.power or 0.0)
+    return terms.sum(axis=0) if read.weights is None else read.weights[rows] @ terms
 
 
 def _encode(encoding: Encoding, targets: Targets, read: ReadRows, rows: np.ndarray) -> Sample:

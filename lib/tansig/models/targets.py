@@ -6,12 +6,14 @@ from typing import Any, NamedTuple
 from zlib import crc32
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from tansig.data.column_choice import is_constant, offset_and_scale
 from tansig.data.summaries import Moments, take_rows
 from tansig.data.table import Table, as_column, factorize, is_frame, read_numbers, storage_kind
 from tansig.data.values import column_name, level_key
 from tansig.errors import TRANSPOSE, InputError, check_choice
+from tansig.models.log_link import read_exposure
 
 MAX_CLASSES = 1000
 # What an output layer can give, where that is not -1 to 1.
@@ -46,6 +48,11 @@ class Targets:
     scales: tuple[float, ...]
     classes: tuple[Any, ...] | None = None
     flat: bool = True  # a single target is predicted as a vector, and not as a column
+    power: float | None = None  # of the deviance, if the loss has a log link
+    exposure: str | None = None  # its name, if targets are predicted per unit of one
+    class_weights: tuple[float, ...] | None = (
+        None  # in training; they tilt the outputs away from probabilities
+    )
 
     @classmethod
     def from_moments(
@@ -61,6 +68,20 @@ class Targets:
         maps = [_map(moments, reach, scaling) for moments in amounts.each()]
         offsets, scales = zip(*maps, strict=True)
         return cls(y.names, offsets, scales, None, y.flat)
+
+    @classmethod
+    def with_log_link(
+        cls, y: TargetValues, amounts: Moments, power: float, exposure: str | None
+    ) -> "Targets":
+        """Targets are divided by their means, so that a network whose net output is 0 predicts the mean."""
+        for name, mean in zip(y.names, amounts.mean, strict=True):
+            if not mean > 0:
+                raise InputError(
+                    f"The target {name!r} is 0 in all training rows, so there is nothing to learn."
+                )
+        return cls(
+            y.names, (0.0,) * len(y.names), tuple(amounts.mean.tolist()), None, y.flat, power, exposure
+        )
 
     @cached_property
     def live(self) -> list[int]:
@@ -96,6 +117,21 @@ class Targets:
             outputs *= self.scales
             outputs += self.offsets
         return outputs
+
+    def times_exposure(self, amounts: np.ndarray, exposure: ArrayLike | None) -> np.ndarray:
+        """Amounts per unit, of shape (rows, targets), as totals. Without an exposure they stay per unit."""
+        if exposure is None:
+            return amounts
+        if self.exposure is None:
+            raise InputError("This model was trained without an exposure, so it takes none.")
+        return amounts * read_exposure(exposure, len(amounts))[:, None]
+
+    def calibrated(self, probabilities: np.ndarray) -> np.ndarray:
+        """Undo the class weights, in place: each multiplied its class's odds (Elkan, 2001)."""
+        if self.class_weights:
+            probabilities /= self.class_weights
+            probabilities /= probabilities.sum(axis=1, keepdims=True)
+        return probabilities
 
     def align(self, y: TargetValues) -> TargetValues:
         """New targets in the order of these classes or targets, so that training can go on."""

@@ -12,7 +12,7 @@ from matplotlib.figure import Figure
 
 from tansig.data.splitting import Split
 from tansig.errors import InputError
-from tansig.models.assessment import Outputs, correlation
+from tansig.models.assessment import Outputs, metrics
 from tansig.plots import style
 from tansig.plots.style import BLUE, INK, SPLIT_COLOURS, new_figure, note, shorten, styled
 from tansig.plots.ticks import MINUS, TIMES, amount_axis, count_axis, log_axis, number
@@ -27,6 +27,7 @@ def regression(splits: Mapping[str, Outputs], *, title: str = "") -> Figure:
     """Output against target with the fitted line and R, for each split and for all rows.
 
     Many rows are shown as a density, and classes as the spread of the outputs at targets 0 and 1.
+    Several numeric targets are standardised, and R is the mean of theirs.
     """
     if not all(part.finite for part in splits.values()):
         return style.nothing_to_draw(DIVERGED, title)
@@ -49,8 +50,10 @@ def regression(splits: Mapping[str, Outputs], *, title: str = "") -> Figure:
         else:
             counts = np.histogram2d(outputs, targets, 60, [up, across])[0]
             ax.imshow(counts, _DENSITY, extent=(*across, *up), origin="lower", aspect="auto")
-        r = correlation(targets, outputs)
-        ax.set_title(f"{name.capitalize()}: R " + ("undefined" if np.isnan(r) else f"= {r:.4f}"), pad=16)
+        r, symbol = metrics(part)["R"], "R" if classes or len(part.names) == 1 else "mean R"
+        ax.set_title(
+            f"{name.capitalize()}: {symbol} " + ("undefined" if np.isnan(r) else f"= {r:.4f}"), pad=16
+        )
         lines = _draw_lines(ax, targets, outputs, across)
         ax.set(xlim=across, ylim=up, xlabel=f"Target{unit}", ylabel=f"Output{unit}")
         amount_axis(ax.xaxis)
@@ -133,8 +136,11 @@ def fit(
 def _on_one_scale(splits: Mapping[str, Outputs]) -> tuple[dict[str, Outputs], Outputs, str]:
     """The splits, all rows together, and a note on units: several numeric targets are standardised."""
     parts = list(splits.values())
+    weights = [part.weights for part in parts if part.weights is not None]
     whole = replace(
         parts[0],
+        weights=np.concatenate(weights) if weights else None,
+        exposure=None,
         targets=np.vstack([part.targets for part in parts]),
         outputs=np.vstack([part.outputs for part in parts]),
     )

@@ -2,22 +2,26 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
+from numpy.typing import ArrayLike
 
 from tansig.data.splitting import Split
-from tansig.data.table import Table
+from tansig.data.table import Table, TableLike
 from tansig.errors import InputError, check_choice
 from tansig.models.assessment import Outputs
+from tansig.models.effects import effect, main_inputs
+from tansig.models.evaluation import output_names, parts_of, scored_rows
 from tansig.models.importance import permutation_importance
-from tansig.models.targets import read_amounts, read_labels
-from tansig.plots import amounts, classes, training
+from tansig.network.losses import POWERS
+from tansig.plots import amounts, classes, effects, training
 from tansig.plots.diagram import network_diagram
 from tansig.plots.importance import importance
+from tansig.plots.style import shorten
 
 if TYPE_CHECKING:
     from tansig.models.base import Model
@@ -31,11 +35,23 @@ _OF_CLASSES: dict[str, Callable[..., Figure]] = {
     plot.__name__: plot
     for plot in (classes.confusion, classes.roc, classes.calibration, classes.gains, classes.lift)
 }
-KINDS = (*_OF_RECORD, "network", *_OF_SPLITS, "fit", *_OF_CLASSES, "importance")
-_LOSSES = {"mse": "Mean squared error", "crossentropy": "Cross-entropy"}
+KINDS = (*_OF_RECORD, "network", *_OF_SPLITS, "fit", *_OF_CLASSES, "importance", "effects", "surface")
+_LOSSES = {"mse": "Mean squared error", "crossentropy": "Log loss / number of outputs"}
+_LOSSES |= {loss: f"Mean {loss.capitalize()} deviance, scaled" for loss in POWERS}
+_MOST_PANELS = 6
+_MOST_CLASSES = 8
 
 
-def plot_model(model: Model, kind: str, X: Any = None, y: Any = None, **options: Any) -> Figure:
+def plot_model(
+    model: Model,
+    kind: str,
+    X: TableLike | None = None,
+    y: ArrayLike | None = None,
+    *,
+    sample_weight: ArrayLike | None = None,
+    exposure: ArrayLike | None = None,
+    **options: Any,
+) -> Figure:
     """Draw one of `KINDS`; `options` go to its function.
 
     Given the table that the model was fitted on, a plot shows the train, validation and test rows apart, or
@@ -45,17 +61,21 @@ def plot_model(model: Model, kind: str, X: Any = None, y: Any = None, **options:
     if kind in _OF_RECORD:
         return _plot_record(model, kind, options)
     if kind == "network":
-        outputs = np.take(_output_names(model)[-len(model.targets_.scales) :], model.targets_.live).tolist()
+        outputs = np.take(output_names(model)[-len(model.targets_.scales) :], model.targets_.live).tolist()
         labels = {"inputs": model.encoding_.input_names, "outputs": outputs}
         return network_diagram(model.network_, model.weights_, **labels | options)
+    if kind in ("effects", "surface"):
+        if X is None:
+            raise InputError(f"The {kind} plot needs a table: model.plot({kind!r}, X).")
+        return _plot_effects(model, Table.of(X), kind, **options)
     if X is None or y is None:
         raise InputError(f"The {kind} plot needs data: model.plot({kind!r}, X, y).")
 
-    scored, labelled = _score(model, X, y)
+    scored = scored_rows(model, X, y, sample_weight, exposure)
     split = model.split_ if model.was_fitted_on(y) else None
-    parts = (
-        {name: rows for name, rows in split._asdict().items() if len(rows)} if split else {"all": labelled}
-    )
+    parts = parts_of(scored, split)
+    if "output" in options and scored.task == "regression" and kind != "importance":
+        scored = scored.only(_output_place(model, options.pop("output")))
     if kind in _OF_SPLITS:
         return _OF_SPLITS[kind]({name: scored.take(rows) for name, rows in parts.items()}, **options)
     if kind == "fit":
@@ -84,25 +104,55 @@ def _plot_record(model: Model, kind: str, options: dict[str, Any]) -> Figure:
     return training.training_state(model.record_, **options)
 
 
-def _plot_fit(model: Model, X: Any, scored: Outputs, split: Split | None, options: dict[str, Any]) -> Figure:
+def _plot_fit(
+    model: Model, X: TableLike, scored: Outputs, split: Split | None, options: dict[str, Any]
+) -> Figure:
     used = model.encoding_.used
     if len(used) > 1:
         raise InputError(f"The fit plot is for a model with one input, and this one has {len(used)}.")
-    table = Table(X)
+    table = Table.of(X)
     x = pd.Series(table.column(model.encoding_.positions(table)[0]), name=used[0].name)
     return amounts.fit(x, scored, split, **options)
 
 
-def _score(model: Model, X: Any, y: Any) -> tuple[Outputs, np.ndarray]:
-    """Outputs for every row, and the positions of the rows that have a target."""
-    classifying = model.targets_.classes is not None
-    given = model.targets_.align((read_labels if classifying else read_amounts)(y))
-    names = _output_names(model)
-    targets = np.eye(len(names))[given.values] if classifying else given.values
-    task = "classification" if classifying else "regression"
-    scored = Outputs(targets, model.estimates(model.outputs(X)), names, task)
-    return scored, np.arange(len(scored)) if given.missing is None else np.flatnonzero(~given.missing)
+def _plot_effects(
+    model: Model,
+    table: Table,
+    kind: str,
+    columns: Sequence[object] | str = (),
+    output: int | str | None = None,
+    title: str = "",
+) -> Figure:
+    """By default, `columns` are the main inputs, and `output` is the first target or the classes."""
+    names, targets = output_names(model), model.targets_
+    if output is not None:
+        places = [_output_place(model, output)]
+    elif targets.classes is None:
+        places = [0]
+    else:
+        places = (
+            [len(names) - 1] if len(names) == 2 or kind == "surface" else [*range(len(names))][:_MOST_CLASSES]
+        )
+    name = shorten(names[places[0]], 26)
+    label = f"Predicted {name}" + " per unit of exposure" * (targets.exposure is not None)
+    if targets.classes is not None:
+        label = "Probability" + f" of {name}" * (len(places) == 1)
+
+    chosen = [columns] if isinstance(columns, str) else [*columns]
+    if kind == "effects":
+        each = [effect(model, table, [name]) for name in chosen or main_inputs(model, table)[:_MOST_PANELS]]
+        return effects.effects(each, {place: names[place] for place in places}, label, title=title)
+    measures = {column.name for column in model.encoding_.used if column.kind != "category"}
+    chosen = chosen or [name for name in main_inputs(model, table) if name in measures][:2]
+    if len(chosen) != 2:
+        raise InputError(f"A surface needs two inputs of numbers or dates, not {len(chosen)}.")
+    return effects.surface(effect(model, table, chosen, points=25), places[0], label, title=title)
 
 
-def _output_names(model: Model) -> list[str]:
-    return [str(name) for name in model.targets_.classes or model.targets_.names]
+def _output_place(model: Model, output: int | str) -> int:
+    """A target by its name or position, or a class by its label."""
+    names = output_names(model)
+    if model.targets_.classes is None and isinstance(output, int) and -len(names) <= output < len(names):
+        return output
+    check_choice("output", str(output), names)
+    return names.index(str(output))

@@ -33,7 +33,7 @@ def confusion(scored: Outputs, *, title: str = "") -> Figure:
     """Counts and shares of all rows, with precision and recall at the margins. Rows are the predictions."""
     if not _drawable(scored):
         return nothing_to_draw(DIVERGED, title)
-    truth, choice = scored.targets.argmax(axis=1), scored.outputs.argmax(axis=1)
+    truth, choice = scored.targets.argmax(axis=1), scored.chosen
     kept = _commonest(scored)
     names = [shorten(scored.names[k], 24) for k in kept]
     if len(kept) < len(scored.names):
@@ -94,7 +94,7 @@ def roc(scored: Outputs, *, title: str = "") -> Figure:
     """Each class against the rest, with the area under its curve."""
 
     def draw(ax: Axes, k: int, line: dict[str, Any]) -> str:
-        curve = assessment.ranking(scored.targets[:, k], scored.outputs[:, k])
+        curve = assessment.ranking(scored.targets[:, k], scored.outputs[:, k], scored.weights)
         ax.plot(curve.false_alarms, curve.hits, **line)
         return f" (AUC {curve.auc:.3f})"
 
@@ -129,7 +129,7 @@ def gains(scored: Outputs, *, title: str = "") -> Figure:
     """The share of each class that is found among the rows with its highest outputs."""
 
     def draw(ax: Axes, k: int, line: dict[str, Any]) -> str:
-        curve = assessment.ranking(scored.targets[:, k], scored.outputs[:, k])
+        curve = assessment.ranking(scored.targets[:, k], scored.outputs[:, k], scored.weights)
         ax.plot(curve.rows, curve.hits, **line)
         for axis in (ax.xaxis, ax.yaxis):
             axis.set_major_formatter(PercentFormatter(1))
@@ -144,7 +144,7 @@ def lift(scored: Outputs, *, title: str = "") -> Figure:
     share = np.linspace(0.05, 1, 20)
 
     def draw(ax: Axes, k: int, line: dict[str, Any]) -> str:
-        curve = assessment.ranking(scored.targets[:, k], scored.outputs[:, k])
+        curve = assessment.ranking(scored.targets[:, k], scored.outputs[:, k], scored.weights)
         ax.plot(share, curve.gain(share) / share, **line)
         ax.xaxis.set_major_formatter(PercentFormatter(1))
         return ""

@@ -18,6 +18,7 @@ from tansig.models.formats import export_template
 _HEADER = '''"""A neural network exported by tansig. It needs NumPy and Python 3.11 or later.
 
 `predict(table)` takes the raw columns that MODEL["columns"] names. A classifier also has `predict_proba`.
+If MODEL["exposure"] is set, it predicts per unit of that, and `predict(table, exposure)` gives totals.
 """
 '''
 
@@ -56,6 +57,8 @@ def _describe(model: Fitted) -> dict[str, Any]:
         "targets": targets.names,
         "classes": targets.classes and list(targets.classes),
         "least_probability": model.least_probability,
+        "class_weights": targets.class_weights,
+        "exposure": targets.exposure,
         "flat": targets.flat,
         "offsets": [*map(float, targets.offsets)],
         "scales": [*map(float, targets.scales)],

@@ -35,6 +35,7 @@ _TRANSFERS: dict[str, Any] = {
     "purelin": lambda z: z,
     "tansig": np.tanh,
     "logsig": lambda z: np.exp(-np.logaddexp(0, -z)),
+    "exp": np.exp,
     "softmax": _softmax,
     "poslin": lambda z: np.maximum(z, 0),
     "satlin": lambda z: np.clip(z, 0, 1),
@@ -43,9 +44,16 @@ _TRANSFERS: dict[str, Any] = {
 }
 
 
-def predict(table: Any) -> np.ndarray:
+def predict(table: Any, exposure: Any = None) -> np.ndarray:
     """The prediction for each row of a data frame, a dict of columns, a list of dicts or a 2-D array."""
     result = outputs(table)
+    if exposure is not None:
+        exposure = np.asarray(exposure, dtype=float).reshape(-1, 1)
+        if MODEL["exposure"] is None:
+            raise ValueError("This model was trained without an exposure, so it takes none.")
+        if len(exposure) not in (1, len(result)) or not (np.isfinite(exposure) & (exposure >= 0)).all():
+            raise ValueError("The exposure must be a number of 0 or more for each row.")
+        result = result * exposure
     if MODEL["classes"] is not None:
         return np.array(MODEL["classes"])[result.argmax(axis=1)]
     return result[:, 0] if MODEL["flat"] and result.shape[1] == 1 else result
@@ -55,7 +63,7 @@ def predict_proba(table: Any) -> np.ndarray:
     """The probability of each of MODEL["classes"]."""
     if MODEL["classes"] is None:
         raise ValueError("This model predicts amounts, not classes.")
-    result = np.maximum(outputs(table), MODEL["least_probability"])
+    result = np.maximum(outputs(table), MODEL["least_probability"]) / (MODEL["class_weights"] or 1.0)
     return result / result.sum(axis=1, keepdims=True)
 
 

@@ -1,0 +1,84 @@
+"""Counts and skewed amounts: the losses with a log link, and exposure.
+
+An exposure e is an offset log(e). That is the same as the target y / e with the weight e ** (2 - power).
+"""
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from tansig.errors import InputError, Remedy
+from tansig.network.objective import checked_weights
+
+_SKEWED = 1.0
+_LEAST_VARIATION = 0.25  # deviation over mean; with less, 0 is far away and a logarithm is nearly a line
+_MANY_ZEROS = 0.01
+
+
+def usual_loss(sample: np.ndarray, lowest: np.ndarray, exposed: bool) -> str:
+    """The default for amounts. `sample` has shape (targets, rows), and `lowest` is of all rows.
+
+    A target that is never negative gets a log link if it is skewed, often 0, or comes with an exposure.
+    No change of scale alters the choice.
+    """
+    if not exposed and (lowest.min() < 0 or not all(map(_needs_log_link, sample))):
+        return "mse"
+    if all(map(_is_count, sample)):
+        return "poisson"
+    return "gamma" if lowest.min() > 0 else "tweedie"
+
+
+def _needs_log_link(values: np.ndarray) -> bool:
+    if not values.any():  # The sample has missed a rare event.
+        return True
+    values = values / values.max()
+    deviation = values.std()
+    if deviation < _LEAST_VARIATION * values.mean():
+        return False
+    skewness = np.mean(((values - values.mean()) / deviation) ** 3)
+    return bool(skewness > _SKEWED or np.count_nonzero(values == 0) > max(_MANY_ZEROS * len(values), 2))
+
+
+def _is_count(values: np.ndarray) -> bool:
+    """Whether all are multiples of the least positive one."""
+    multiples = values / values.min(initial=np.inf, where=values > 0)
+    return bool(multiples.max() < 1e6 and np.abs(multiples - multiples.round()).max() < 1e-6)
+
+
+def check_targets(loss: str, power: float, names: tuple[str, ...], lowest: np.ndarray) -> None:
+    name, value = names[lowest.argmin()], lowest.min()
+    if value < 0:
+        raise InputError(
+            f"The {loss} loss needs targets of 0 or more, but {name!r} goes down to {value:g}.",
+            Remedy("Use {}.", "loss", "mse"),
+        )
+    if value == 0 and power == 2:
+        raise InputError(
+            f"The {loss} loss needs targets above 0, but {name!r} has zeros.",
+            Remedy("Use {}.", "loss", "tweedie"),
+        )
+
+
+def read_exposure(exposure: ArrayLike, n_rows: int) -> np.ndarray:
+    """One number serves all rows."""
+    values = checked_weights(
+        "exposure", np.full(n_rows, exposure) if np.ndim(exposure) == 0 else exposure, n_rows
+    )
+    assert values is not None
+    return values
+
+
+def deviance(targets: np.ndarray, outputs: np.ndarray, power: float) -> np.ndarray:
+    """Tweedie's unit deviance, as scikit-learn's. A power of 0 gives the squared error."""
+    if not power:
+        return (targets - outputs) ** 2
+    outputs = np.maximum(outputs, 1e-300)
+    with np.errstate(all="ignore"):
+        ratio = targets / outputs
+        if power == 1:
+            return 2 * (targets * np.log(np.where(targets, ratio, 1.0)) - targets + outputs)
+        if power == 2:
+            return 2 * (ratio - np.log(ratio) - 1)
+        own = targets ** (2 - power) / ((1 - power) * (2 - power))
+        return 2 * (
+            own - targets * outputs ** (1 - power) / (1 - power) + outputs ** (2 - power) / (2 - power)
+        )
