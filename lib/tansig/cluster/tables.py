@@ -1,5 +1,6 @@
 """`tansig train` on Dask. A sample of the rows settles what the columns mean, and no one holds them all."""
 
+import warnings
 from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
@@ -21,7 +22,8 @@ from tansig.data.values import plain
 from tansig.io.cells import ReadOptions
 from tansig.io.column_types import Format
 from tansig.io.conventions import Conventions
-from tansig.io.partitions import SAMPLE_CELLS, Piece, Pieces, is_parquet, piece_rows, sample_of, some_rows
+from tansig.io.partitions import SAMPLE_CELLS, ParquetTable, is_parquet, partition_rows, sample_of, some_rows
+from tansig.io.partitions import Partition as StoredPartition
 from tansig.io.reading import Reading, open_table, understand
 from tansig.io.sources import from_arrow
 from tansig.models.from_table import Trained, fitting, new_model
@@ -32,9 +34,9 @@ from tansig.models.targets import read_amounts, read_labels
 
 @dataclass(frozen=True)
 class SpreadTable:
-    """`read` turns each of the `pieces` into a data frame. `reading` is of a sample of the rows."""
+    """`read` turns each partition's source into a data frame. `reading` is of a sample of the rows."""
 
-    pieces: Shards
+    sources: Shards
     read: Callable[[Any], pd.DataFrame]
     reading: Reading
     n_rows: int
@@ -46,22 +48,25 @@ class SpreadTable:
         if not is_parquet(path):  # Other formats can only be read whole, here.
             reading = open_table(path, options, drop=drop, needed=needed)
             frame = reading.frame()
-            step = piece_rows(*frame.shape)
+            step = partition_rows(*frame.shape)
             parts = (frame.iloc[start : start + step].copy() for start in range(0, len(frame), step))
             return cls(Shards.of(client, parts), pd.DataFrame, reading, len(frame))
-        whole = Pieces.open(path, for_cluster=not client.scheduler.address.startswith("inproc:"))
-        pieces = Shards.of(client, whole.pieces if _workers_see(client, whole) else map(_Sent, whole.pieces))
-        sample = pieces.gather(partial(_sample, whole.sampled_share), range(len(pieces)))
+        whole = ParquetTable.open(path, for_cluster=not client.scheduler.address.startswith("inproc:"))
+        sources = Shards.of(
+            client, whole.partitions if _workers_see(client, whole) else map(_Sent, whole.partitions)
+        )
+        sample = sources.gather(partial(_sample, whole.sampled_share), range(len(sources)))
         reading = open_table(path, options, drop=drop, rows=pa.concat_tables(sample))
         reading.check()
-        return cls(pieces, partial(_frame, path, options, reading.formats), reading, whole.n_rows)
+        return cls(sources, partial(_frame, path, options, reading.formats), reading, whole.n_rows)
 
     def fit(self, problem: Problem, balance: bool, **settings: Any) -> Trained:
         """`problem`, of the sample, gives the roles and the task. The result is judged on some test rows."""
         roles = _Roles.of(problem)
-        examples = Examples(self.pieces.map(partial(roles.partition, self.read)))
+        examples = Examples(self.sources.map(partial(roles.partition, self.read)))
         model = new_model(problem.task, balance, **settings)
         with fitting():
+            warnings.filterwarnings("ignore", "Rows left out")  # The problem's notes count them.
             model.fit_examples(examples)
         chosen = model.settings_
         if model.preset != "matlab":  # as in the fit, so that the split is the same
@@ -72,26 +77,27 @@ class SpreadTable:
         sizes = split.total(part_sizes)
         shares = max(SAMPLE_CELLS / len(roles.inputs), 5000) / sizes.clip(1) * [1, 0, 1]
         picked = examples.partitions.gather(partial(_picked, shares), split, range(len(split)))
-        inputs, target, parts = (pd.concat(some, ignore_index=True) for some in zip(*picked, strict=True))
-        problem = replace(problem, inputs=inputs, target=target, unlabelled=self.n_rows - examples.n_rows)
+        columns = {role: pd.concat([one[role] for one in picked], ignore_index=True) for role in picked[0]}
+        parts, n_rows = columns.pop("parts"), examples.n_rows - examples.n_unlabelled
+        problem = replace(problem, **columns, unlabelled=self.n_rows - n_rows)
         sampled = Split(*(np.flatnonzero(parts == part) for part in range(3)))
-        return Trained.of(model, self.reading, problem, sampled, examples.n_rows, sizes.tolist())
+        return Trained.of(model, self.reading, problem, sampled, n_rows, sizes.tolist())
 
 
 class _Sent:
-    """A piece that travels, compressed, to workers that cannot open its files."""
+    """A partition that travels, compressed, to workers that cannot open its files."""
 
-    def __init__(self, piece: Piece) -> None:
+    def __init__(self, source: StoredPartition) -> None:
         sink = pa.BufferOutputStream()
-        parquet.write_table(piece.read(), sink, compression="zstd")
+        parquet.write_table(source.read(), sink, compression="zstd")
         self._content = sink.getvalue().to_pybytes()
 
     def read(self) -> pa.Table:
         return parquet.ParquetFile(pa.BufferReader(self._content)).read()
 
 
-def _workers_see(client: Client, whole: Pieces) -> bool:
-    paths = list(dict.fromkeys(stretch.path for piece in whole.pieces for stretch in piece.stretches))
+def _workers_see(client: Client, whole: ParquetTable) -> bool:
+    paths = list(dict.fromkeys(stretch.path for source in whole.partitions for stretch in source.stretches))
     here = _stamps(paths)
     return all(stamps == here for stamps in client.run(_stamps, paths, on_error="return").values())
 
@@ -100,13 +106,15 @@ def _stamps(paths: list[Path]) -> list[list[int]]:
     return [[path.stat().st_size, int(path.stat().st_mtime)] if path.is_file() else [] for path in paths]
 
 
-def _sample(share: float, piece: Piece, number: int) -> pa.Table:
-    return sample_of(piece.read(), share, number)
+def _sample(share: float, source: StoredPartition, number: int) -> pa.Table:
+    return sample_of(source.read(), share, number)
 
 
-def _frame(path: Path, options: ReadOptions, formats: dict[str, Format], piece: Piece) -> pd.DataFrame:
+def _frame(
+    path: Path, options: ReadOptions, formats: dict[str, Format], source: StoredPartition
+) -> pd.DataFrame:
     """Read as the sample was. Only a column that was empty there is still open."""
-    reading = Reading(path, options, from_arrow(piece.read()))
+    reading = Reading(path, options, from_arrow(source.read()))
     known = {name: format for name, format in formats.items() if format.kind != "empty"}
     understand(reading, dict(zip(formats, formats, strict=True)), Conventions(known))
     return reading.frame()
@@ -118,23 +126,33 @@ class _Roles:
     targets: list[str]
     group: Hashable | None
     weights: Hashable | None
+    exposure: Hashable | None
     classes: list[Any] | None  # those in the sample
 
     @classmethod
     def of(cls, problem: Problem) -> "_Roles":
-        group, weights = (
-            None if column is None else column.name for column in (problem.groups, problem.weights)
-        )
+        columns = problem.groups, problem.weights, getattr(problem, "exposure", None)
+        group, weights, exposure = (None if column is None else column.name for column in columns)
         classes = problem.target.unique().tolist() if problem.task == "classification" else None
-        return cls(list(problem.inputs), problem.target_names, group, weights, classes)
+        return cls(list(problem.inputs), problem.target_names, group, weights, exposure, classes)
 
-    def partition(self, read: Callable[[Any], pd.DataFrame], piece: Any) -> Partition:
-        rows = read(piece).dropna(subset=self.targets)
-        groups = None if self.group is None else complete(rows[self.group], "group")
-        weights = None if self.weights is None else complete(rows[self.weights], "weights")
+    def partition(self, read: Callable[[Any], pd.DataFrame], source: Any) -> Partition:
+        rows = read(source)
+        labelled = rows[self.targets].notna().all(axis=1)
+        if self.classes is not None:  # For amounts all rows stay, so that an error can name its row.
+            rows = rows[labelled]
+        groups, weights, exposure = (
+            None if name is None else complete(rows[name][labelled], role).reindex(rows.index)
+            for role, name in {
+                "group": self.group,
+                "weights": self.weights,
+                "exposure": self.exposure,
+            }.items()
+        )
+        weights, exposure = (None if column is None else column.fillna(0) for column in (weights, exposure))
         target = rows[self.targets if len(self.targets) > 1 else self.targets[0]]
         y = read_amounts(target) if self.classes is None else read_labels(self._labels(target, self.classes))
-        return Partition.of(Table(rows[self.inputs]), y, weights, groups)
+        return Partition.of(Table(rows[self.inputs]), y, weights, groups, exposure)
 
     @staticmethod
     def _labels(target: pd.Series, classes: list[Any]) -> pd.Series:
@@ -148,13 +166,17 @@ class _Roles:
         return target.astype("str").replace(changes) if changes else target
 
 
-def _picked(
-    shares: np.ndarray, partition: Partition, split: Split, number: int
-) -> tuple[pd.DataFrame, pd.Series | pd.DataFrame, pd.Series]:
-    """Some rows of each part: their inputs, their targets, and which part they are in."""
+def _picked(shares: np.ndarray, partition: Partition, split: Split, number: int) -> dict[str, Any]:
+    """Some rows of each part: their columns by role, as in a `Problem`, and which part they are in."""
     each = [rows[some_rows(len(rows), share, number)] for rows, share in zip(split, shares, strict=True)]
     rows, y = np.concatenate(each), partition.y
     values = y.values[rows] if y.classes is None else y.classes[y.values[rows]]
     target = pd.DataFrame(values, columns=y.names)
     parts = pd.Series(np.repeat(range(3), [len(some) for some in each]))
-    return partition.table.frame.iloc[rows], target.iloc[:, 0] if y.flat else target, parts
+    others = {"groups": partition.groups, "weights": partition.weights, "exposure": partition.exposure}
+    return {
+        "inputs": partition.table.frame.iloc[rows],
+        "target": target.iloc[:, 0] if y.flat else target,
+        "parts": parts,
+        **{role: pd.Series(column[rows]) for role, column in others.items() if column is not None},
+    }

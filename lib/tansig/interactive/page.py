@@ -173,7 +173,7 @@ class Page(widgets.VBox):
         self.comparison, self.results.children = Comparison(), ()
         self.window.value = self.scores.value = self.figures.value = self.notes.value = ""
 
-    def _open(self, drop: tuple[str, ...] = ()) -> Reading:
+    def _open(self, drop: tuple[str, ...] = (), needed: tuple[str, ...] = ()) -> Reading:
         if self.file is None:
             raise InputError("Choose a data set or a file first.")
         typed: dict[str, Any] = {name: field.value for name, field in self.options.items() if field.value}
@@ -181,7 +181,7 @@ class Page(widgets.VBox):
             typed[name] = [entry.strip() for entry in typed[name].split(";") if entry.strip()]
         if "header_row" in typed:
             typed["header_row"] = _whole("Header row", typed["header_row"])
-        return open_table(self.file, ReadOptions(**typed), drop=drop)
+        return open_table(self.file, ReadOptions(**typed), drop=drop, needed=needed)
 
     def _read(self) -> None:
         self._clear_results()
@@ -201,8 +201,9 @@ class Page(widgets.VBox):
 
     def _train(self) -> None:
         self._clear_results()
-        reading = self._open(self.drop.value)
-        if self.target.value in (None, *self.drop.value):
+        chosen = self.target.value not in (None, *self.drop.value)
+        reading = self._open(self.drop.value, (self.target.value,) * chosen)
+        if not chosen:
             raise InputError("Choose a target, and do not leave it out.")
         settings: dict[str, Any] = {"verbose": True, "keep_extremes": self.keep_extremes.value}
         if self.hidden.value.strip():
@@ -212,7 +213,13 @@ class Page(widgets.VBox):
         if self.epochs.value.strip():
             settings["epochs"] = _whole(_CHOICES["epochs"], self.epochs.value)
         task = None if self.task.value == AUTOMATIC else self.task.value
-        problem = define_problem(reading.frame(), self.target.value, task, group=self.group.value)
+        problem = define_problem(
+            reading.frame(),
+            self.target.value,
+            task,
+            group=self.group.value,
+            keep_extremes=self.keep_extremes.value,
+        )
         self.notes.value = card("Working…")
         frame = FRAME.set(lambda html: setattr(self.window, "value", html))
         spelling = SPELLING.set(as_field)

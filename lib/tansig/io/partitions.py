@@ -104,10 +104,6 @@ class ParquetTable:
         return sum(partition.n_rows for partition in self.partitions)
 
     @property
-    def pieces(self) -> list[Partition]:
-        return self.partitions
-
-    @property
     def n_cells(self) -> int:
         return self.n_rows * len(self.partitions[0].schema)
 
@@ -215,8 +211,3 @@ def _batched(groups: list[Stretch], limit: int) -> Iterator[list[Stretch]]:
             batch.append(group._replace(start=start, stop=stop))
             rows += stop - start
     yield batch
-
-
-Piece = Partition
-Pieces = ParquetTable
-piece_rows = partition_rows
