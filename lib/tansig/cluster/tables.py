@@ -131,7 +131,7 @@ class _Roles:
 
     @classmethod
     def of(cls, problem: Problem) -> "_Roles":
-        columns = problem.groups, problem.weights, getattr(problem, "exposure", None)
+        columns = problem.groups, problem.weights, problem.exposure
         group, weights, exposure = (None if column is None else column.name for column in columns)
         classes = problem.target.unique().tolist() if problem.task == "classification" else None
         return cls(list(problem.inputs), problem.target_names, group, weights, exposure, classes)
