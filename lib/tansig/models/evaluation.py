@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike
 
 from tansig.data.splitting import Split
 from tansig.data.table import Table, TableLike
-from tansig.errors import InputError, Remedy
+from tansig.errors import InputError
 from tansig.models.assessment import Outputs, rare_class, scores
 from tansig.models.fitted import Fitted
 from tansig.models.partition import Partition
@@ -24,10 +24,7 @@ def scored_rows(
 ) -> Outputs:
     """The outputs beside the targets, for every row. A row without a target has a weight of 0."""
     targets, table = model.targets_, Table.of(X)
-    if targets.exposure is not None and exposure is None:
-        raise InputError(
-            "This model predicts per unit of exposure.", Remedy("Give each row's {}.", "exposure")
-        )
+    targets.check_comparable(exposure)
     given = targets.align((read_amounts if targets.classes is None else read_labels)(y))
     rows = Partition.of(table, given, sample_weight, exposure=exposure)
     names = output_names(model)

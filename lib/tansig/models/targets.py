@@ -12,7 +12,7 @@ from tansig.data.column_choice import is_constant, offset_and_scale
 from tansig.data.summaries import Moments, take_rows
 from tansig.data.table import Table, as_column, factorize, is_frame, read_numbers, storage_kind
 from tansig.data.values import column_name, level_key
-from tansig.errors import TRANSPOSE, InputError, check_choice
+from tansig.errors import TRANSPOSE, InputError, Remedy, check_choice
 from tansig.models.log_link import read_exposure
 
 MAX_CLASSES = 1000
@@ -125,6 +125,13 @@ class Targets:
         if self.exposure is None:
             raise InputError("This model was trained without an exposure, so it takes none.")
         return amounts * read_exposure(exposure, len(amounts))[:, None]
+
+    def check_comparable(self, exposure: ArrayLike | None) -> None:
+        """Targets are totals, so they cannot be held against predictions per unit."""
+        if self.exposure is not None and exposure is None:
+            raise InputError(
+                "This model predicts per unit of exposure.", Remedy("Give each row's {}.", "exposure")
+            )
 
     def calibrated(self, probabilities: np.ndarray) -> np.ndarray:
         """Undo the class weights, in place: each multiplied its class's odds (Elkan, 2001)."""
