@@ -53,7 +53,7 @@ def evidence(
     """
     if prior is None:  # one group
         prior = Prior(np.zeros(weights.size, int), np.ones(1), np.zeros(1, bool))
-    rng, groups, has_noise = np.random.default_rng(seed), prior.groups, objective.loss == "mse"
+    rng, groups, has_noise = np.random.default_rng(seed), prior.groups, objective.loss != "crossentropy"
     n_errors = objective.n_errors * repeats(objective.n_rows)
     long = getattr(objective, "n_stored_rows", objective.n_rows) > _SAMPLE_ROWS
     here, gamma = evaluate(objective, weights), 0.0

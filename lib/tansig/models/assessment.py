@@ -270,16 +270,18 @@ def rare_class(held_out: Outputs) -> RareClass | None:
     if curve.share >= _RARE / len(held_out.names) or member.sum() < 4:
         return None
     by_class = np.argsort(member, kind="stable")
-    picked = np.empty(len(score), dtype=bool)
+    precisions, hits = [], 0.0
     for half, other in permutations((by_class[::2], by_class[1::2])):
-        picked[half] = score[half] >= ranking(member[other], score[other], shares[other]).best_threshold
-    hits = shares @ (picked * member)
+        picked = half[score[half] >= ranking(member[other], score[other], shares[other]).best_threshold]
+        if shares[picked].any():
+            precisions.append(np.average(member[picked], weights=shares[picked]))
+            hits += shares[picked] @ member[picked]
     return RareClass(
         held_out.names[rarest],
         float(curve.share),
         curve.average_precision,
         curve.best_threshold,
-        precision=float(hits / (shares @ picked)) if hits else 0.0,
+        precision=_mean(precisions),
         recall=float(hits / curve.share),
         ever_chosen=bool((held_out.chosen == rarest).any()),
     )

@@ -3,7 +3,7 @@
 import os
 import warnings
 from collections.abc import Sequence
-from typing import Any, ClassVar, Self
+from typing import TYPE_CHECKING, Any, ClassVar, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -31,6 +31,11 @@ from tansig.models.targets import Targets, TargetValues, class_array
 from tansig.network import Network
 from tansig.record import Record
 
+if TYPE_CHECKING:
+    import pandas as pd
+
+    from tansig.models.formats.equation import Equation
+
 
 def on_dask(data: object) -> bool:
     return hasattr(type(data), "__dask_graph__")
@@ -46,16 +51,21 @@ class Model(Fitted, Parameters):
     n_unlabelled_: int
     target_digest_: int | None
 
-    def fit(self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None) -> Self:
-        """Train on an array, a data frame or a Dask data frame. A group stays in one part of the split."""
+    def fit(
+        self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None, exposure: Any = None
+    ) -> Self:
+        """Train on an array, a data frame or a Dask data frame. A group stays in one part of the split.
+
+        `exposure` is how long or how much each row was at risk. Its target is taken as proportional to that.
+        """
         given_settings(self)  # refused before any rows are read
         if y is None:
             raise InputError(f"{type(self).__name__} requires y to be passed, but the target y is None.")
         if on_dask(X):
-            deferred.fit_frame(self, X, y, sample_weight, groups)
+            deferred.fit_frame(self, X, y, sample_weight, groups, exposure)
         else:
             table = self._table(X) if self._warm else Table(X)
-            self.fit_examples(Examples.of(table, self._read(y), sample_weight, groups))
+            self.fit_examples(Examples.of(table, self._read(y), sample_weight, groups, exposure))
         return self
 
     def fit_examples(self, examples: Examples) -> None:
@@ -64,6 +74,8 @@ class Model(Fitted, Parameters):
         if self.preset != "matlab":
             examples = examples.screened(self.keep_extremes)
         chosen = defaults.choose(given, examples.n_usable, self._classifying)
+        if "loss" not in given and (examples.exposed or defaults.leaves_link_open(given)):
+            chosen["loss"] = examples.usual_loss()
         chosen["seed"] = draw_seed(self.random_state)
         if warm:  # A committee goes on as one network. The same seed keeps the same rows out of training.
             kept = ("loss", "scaling", "seed")
@@ -83,6 +95,7 @@ class Model(Fitted, Parameters):
             given.get("class_weight"),
             (self.encoding_, self.targets_) if warm else None,
             self.output_transfer,
+            power=self.power,
             soften=None if linear else SOFTEN_BEYOND,
             ranks="hidden" not in settings and examples.n_usable >= FEWEST_ROWS_FOR_ADAM,
         )
@@ -92,6 +105,9 @@ class Model(Fitted, Parameters):
                 raise InputError(f"warm_start cannot turn {self.network_} into {network}.")
         trained = fit_network(prepared, settings, self.weights_ if warm else None)
         network, record, recipe = trained.network, trained.record, trained.recipe
+        if prepared.targets.power and not given.keys() >= {"loss", "hidden"}:
+            # Members are averaged as logarithms, and only Poisson's loss aims at the right total.
+            network.layers(record.weights)[-1][0] -= np.log(prepared.total_ratio(network, record.weights))
 
         metadata, classes = (self.metadata_, getattr(self, "classes_", None)) if warm else ({}, None)
         self._take_on(network, record.weights, prepared.encoding, prepared.targets, record, prepared.split)
@@ -171,6 +187,23 @@ class Model(Fitted, Parameters):
         self._check_fitted()
         export(self, path)
 
+    def evaluate(self, X: Any, y: Any, sample_weight: Any = None, exposure: Any = None) -> "pd.DataFrame":
+        """The measures of `assessment.scores`, with a row for each part of the split and each target.
+
+        The parts are those of `split_` on the table that the model was fitted on, and else "all".
+        """
+        from tansig.models.evaluation import evaluate, scored_rows
+
+        scored = scored_rows(self, self._table(X), y, sample_weight, exposure)
+        return evaluate(scored, self.split_ if self.was_fitted_on(y) else None, self.targets_.names[0])
+
+    def equation(self, digits: int = 10) -> "Equation":
+        """A small plain network in the table's own units, as `.text`, `.latex` and a table of `.weights`."""
+        from tansig.models.formats.equation import equation
+
+        self._check_fitted()
+        return equation(self, digits)
+
     def plot(self, kind: str = "performance", X: Any = None, y: Any = None, **options: Any) -> Any:
         """A figure of the training or, given X and y, of the predictions."""
         self._check_fitted()
@@ -190,8 +223,8 @@ class Model(Fitted, Parameters):
     def _warm(self) -> bool:
         return self.warm_start and hasattr(self, "weights_")
 
-    def _lazily(self, method: str, X: Any) -> Any:
-        return deferred.predict_frame(self, method, X)
+    def _lazily(self, method: str, X: Any, exposure: Any = None) -> Any:
+        return deferred.predict_frame(self, method, X, exposure)
 
     def _read(self, y: Any) -> TargetValues:
         raise NotImplementedError
@@ -204,7 +237,7 @@ class Model(Fitted, Parameters):
         self._check_fitted()
         if on_dask(X):
             raise InputError("Only fit, predict and predict_proba take a Dask frame. Pass X.compute().")
-        table = Table(X)
+        table = Table.of(X)
         if table.shape[1] != self.n_features_in_ and not (self.encoding_.named and table.names):
             hint = TRANSPOSE * (table.shape[0] == self.n_features_in_)
             raise InputError(

@@ -2,6 +2,8 @@
 
 from typing import Any
 
+import numpy as np
+
 PRESETS = (None, "matlab")
 MEMBERS = 6
 
@@ -9,6 +11,12 @@ MEMBERS = 6
 def validation_fraction(rows: int) -> float:
     """A handful of validation rows would stop a run at random. There a prior protects the fit instead."""
     return 0.15 if rows >= 100 else 0.0
+
+
+def leaves_link_open(given: dict[str, Any]) -> bool:
+    """Whether the targets may choose a log link. These parameters presume the squared error."""
+    named = given.keys() & {"preset", "algorithm", "output_transfer", "normalization", "scaling", "init"}
+    return not named and np.size(given.get("hidden", 1)) > 0 and not given["goal"]
 
 
 def choose(given: dict[str, Any], rows: int, classifying: bool) -> dict[str, Any]:

@@ -24,11 +24,15 @@ class FitNet(RegressorMixin, Model):
 
     _classifying = False
 
-    def predict(self, X: Any) -> np.ndarray:
-        """In the shape that y had: a vector, or a column for each target."""
+    def predict(self, X: Any, exposure: Any = None) -> np.ndarray:
+        """In the shape that y had: a vector, or a column for each target.
+
+        A model that was fitted with an exposure gives totals for this `exposure`, and without it rates.
+        """
         if on_dask(X):
-            return self._lazily("predict", X)
-        return self._shaped(self.outputs(X))
+            return self._lazily("predict", X, exposure)
+        outputs = self.outputs(X)
+        return self._shaped(self.targets_.times_exposure(outputs, exposure))
 
     def predict_interval(self, X: Any, level: float = 0.9) -> tuple[np.ndarray, np.ndarray]:
         """The low and high ends, each shaped as `predict`, that hold the share `level` of new rows' targets.
@@ -41,12 +45,14 @@ class FitNet(RegressorMixin, Model):
     def _shaped(self, outputs: np.ndarray) -> np.ndarray:
         return outputs[:, 0] if self.targets_.flat and outputs.shape[1] == 1 else outputs
 
-    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
+    def score(self, X: Any, y: Any, sample_weight: Any = None, exposure: Any = None) -> float:
         """R^2 over the rows that have a target."""
         from sklearn.metrics import r2_score
 
-        predicted, answers = self.outputs(X), self.targets_.align(read_amounts(y))
-        return _score(r2_score, answers.values, predicted, answers, sample_weight)
+        predicted, given = self.outputs(X), self.targets_.align(read_amounts(y))
+        self.targets_.check_comparable(exposure)
+        predicted = self.targets_.times_exposure(predicted, exposure)
+        return _score(r2_score, given.values, predicted, given, sample_weight)
 
     def _read(self, y: Any) -> TargetValues:
         return read_amounts(y)
@@ -63,6 +69,7 @@ class PatternNet(ClassifierMixin, Model):
 
     >>> PatternNet(hidden=10, algorithm="trainscg").fit(X, y).predict_proba(X)
     {Parameters.__doc__}class_weight : "balanced", or a dict from class to weight.
+        It tilts `predict`, and leaves `predict_proba` calibrated.
     """
 
     _classifying = True
@@ -88,10 +95,10 @@ class PatternNet(ClassifierMixin, Model):
         """Accuracy over the rows that have a target."""
         from sklearn.metrics import accuracy_score
 
-        best, answers = for_each_class(self.outputs(X)).argmax(axis=1), read_labels(y)
+        best, given = for_each_class(self.outputs(X)).argmax(axis=1), read_labels(y)
         predicted = self.classes_.take(best)
-        assert answers.classes is not None
-        return _score(accuracy_score, answers.classes[answers.values], predicted, answers, sample_weight)
+        assert given.classes is not None
+        return _score(accuracy_score, given.classes[given.values], predicted, given, sample_weight)
 
     def _read(self, y: Any) -> TargetValues:
         if (y.shape if hasattr(y, "shape") else np.asarray(y).shape)[1:] == (1,):
@@ -100,9 +107,7 @@ class PatternNet(ClassifierMixin, Model):
         return read_labels(y)
 
 
-def _score(
-    metric: Any, true: np.ndarray, predicted: np.ndarray, answers: TargetValues, weights: Any
-) -> float:
-    rows = slice(None) if answers.missing is None else ~answers.missing
+def _score(metric: Any, true: np.ndarray, predicted: np.ndarray, given: TargetValues, weights: Any) -> float:
+    rows = slice(None) if given.missing is None else ~given.missing
     by_row = None if weights is None else np.asarray(weights)[rows]
     return float(metric(true[rows], predicted[rows], sample_weight=by_row))

@@ -48,6 +48,8 @@ class Fitted:
         level, table = checked("level", level, Fraction), self._table(X)
         if self.targets_.classes is not None:
             raise InputError("Intervals are for amounts, and this model predicts classes.")
+        if self.targets_.exposure is not None:
+            raise InputError("A model with an exposure has no intervals, since they depend on that.")
         if self.intervals_ is None:
             raise InputError(
                 "This model holds no record of its errors, so it has no intervals. Train it again."
@@ -58,6 +60,8 @@ class Fitted:
         for start in range(0, len(outputs), CHUNK_ROWS):
             part = slice(start, start + CHUNK_ROWS)
             low[part], high[part] = self.intervals_.around(rows.dense_and_ones(part)[0], outputs[part], level)
+        if self.targets_.power:
+            low.clip(min=0, out=low)
         return self.targets_.decode(low), self.targets_.decode(high)
 
     def surprises(self, X: Any) -> list[Surprise]:
@@ -72,7 +76,7 @@ class Fitted:
         if self.least_probability:
             np.maximum(outputs, self.least_probability, out=outputs)
             outputs /= np.einsum("ij->i", outputs)[:, None]
-        return outputs
+        return self.targets_.calibrated(outputs)
 
     @property
     def least_probability(self) -> float:
@@ -80,7 +84,7 @@ class Fitted:
         return 0.0 if self.network_.transfer[-1] == "softmax" and not any(self.targets_.offsets) else 1e-6
 
     def _table(self, X: Any) -> Table:
-        return Table(X)
+        return Table.of(X)
 
 
 def for_each_class(outputs: np.ndarray) -> np.ndarray:

@@ -129,7 +129,7 @@ def _penalty(network: Network, prepared: Prepared, settings: Settings) -> float:
         objectives = objectives_of(recipes[0], [rows, None, None], prepared.targets, pilot)
         record = _train_alone(recipes, objectives, prepared, pilot, None, None).record
         gamma, error, count = record.columns["gamma"][-1], record.columns["perf"][-1], rows.outputs.size
-        variance = error * count / max(count - gamma, 1) if settings["loss"] == "mse" else 0.5
+        variance = error * count / max(count - gamma, 1) if settings["loss"] != "crossentropy" else 0.5
         precision = variance * gamma / (record.weights @ record.weights)
     odds = precision * network.n_weights / n_errors
     return float(odds / (1 + odds))
@@ -161,7 +161,7 @@ def _train_alone(
         if not done.interrupted and worth_trying(other, error, prepared, settings):
             again = run(other, objectives, settings, rng, callback)
             if _expected_error(again.record, prepared, settings) < error * (
-                0.5 if settings["loss"] == "mse" else 0.8
+                0.5 if settings["loss"] != "crossentropy" else 0.8
             ):
                 recipe, done = other, again
             done = done._replace(interrupted=again.interrupted)
@@ -172,7 +172,7 @@ def _expected_error(record: Record, prepared: Prepared, settings: Settings) -> f
     """On new rows, after a run of the evidence: by generalised cross-validation, or by Akaike's criterion."""
     error, gamma = record.columns["perf"][record.best_epoch], record.columns["gamma"][record.best_epoch]
     share = gamma / (prepared.sizes[0] * repeats(prepared.sizes[0]) * len(prepared.targets.live))
-    return error / max(1 - share, 0.01) ** 2 if settings["loss"] == "mse" else error + share
+    return error / max(1 - share, 0.01) ** 2 if settings["loss"] != "crossentropy" else error + share
 
 
 def _judge(trained: Trained, prepared: Prepared, seed: int) -> tuple[Sample, np.ndarray]:

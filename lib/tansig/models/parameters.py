@@ -5,6 +5,7 @@ from dataclasses import KW_ONLY, dataclass, fields
 from typing import Annotated, Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator
 from sklearn.utils import check_random_state
 
@@ -12,6 +13,8 @@ from tansig.algorithms.options import Count, Momentum, Range, Whole, checked
 from tansig.errors import InputError, Remedy, check_choice
 from tansig.models.defaults import PRESETS
 from tansig.network import Network
+from tansig.network.losses import POWERS
+from tansig.network.objective import LOSSES
 
 Settings = dict[str, Any]  # by the names of the parameters
 
@@ -23,12 +26,13 @@ _RANGES = {
     "validation_fraction": Momentum,
     "test_fraction": Momentum,
     "regularization": _Share,
+    "power": Annotated[float, Range("a number from 1 to 2", lambda x: 1 <= x <= 2)],
     "keep_extremes": bool,
     "warm_start": bool,
 }
 _CHOICES = {
     "preset": PRESETS,
-    "loss": ("mse", "crossentropy"),
+    "loss": LOSSES,
     "normalization": ("standard", "none"),
     "init": ("glorot", "nguyen-widrow"),
 }
@@ -48,11 +52,12 @@ class Parameters(BaseEstimator):
     preset : "matlab" for MATLAB's defaults.
     transfer : the hidden layers' transfer function, or a tuple with one for each.
     output_transfer : by default purelin for mse, and softmax for crossentropy (logsig on one output).
-    loss : "mse" or "crossentropy".
+    loss : "mse" or "crossentropy"; or with a log link "poisson", "gamma" or "tweedie".
+    power : of the tweedie loss, from 1 (poisson) to 2 (gamma).
     regularization : r in (1 - r) loss + r mean(w^2).
     scaling : of the inputs: "standard", "mapminmax" (also of the targets) or "none".
     normalization : errors count in scaled units ("standard") or in the targets' own ("none").
-    init : "glorot" or "nguyen-widrow".
+    init : "glorot", "nguyen-widrow", or with `hidden` the starting weights, as for MATLAB's setwb.
     epochs, goal, min_grad, max_fail, time : when each run stops, as in `tansig.train`.
     validation_fraction, test_fraction : the shares of rows that are held out.
     split : "random" (stratified for classes), "time" (in row order), or the (train, validation, test) rows.
@@ -73,10 +78,11 @@ class Parameters(BaseEstimator):
     transfer: str | tuple[str, ...] = "tansig"
     output_transfer: str | None = None
     loss: str | None = None
+    power: float = POWERS["tweedie"]
     regularization: float | None = None
     scaling: str | None = None
     normalization: str | None = None
-    init: str | None = None
+    init: str | ArrayLike | None = None
     epochs: int | None = None
     goal: float = 0.0
     min_grad: float | None = None
@@ -99,7 +105,12 @@ def given_settings(parameters: Parameters) -> Settings:
     given = {field.name: value for field, value in values if value is not None or field.default is not None}
     for name in _RANGES.keys() & given.keys():
         given[name] = checked(name, given[name], _RANGES[name])
-    for name in _CHOICES.keys() & given.keys():
+    has_weights = not isinstance(given.get("init", ""), str)
+    if has_weights and not given.keys() & {"hidden", "algorithm", "preset"}:
+        raise InputError(
+            "Starting weights need a network of known size.", Remedy("Give it with {}.", "hidden")
+        )
+    for name in _CHOICES.keys() & given.keys() - ({"init"} if has_weights else set()):
         check_choice(name, given[name], _CHOICES[name])
     if not isinstance(given.get("options", {}), dict):
         raise InputError(f"options must map names to values, like {{'lr': 0.1}}, not {given['options']!r}.")
@@ -127,7 +138,8 @@ def build_network(settings: Settings, inputs: int, outputs: int) -> Network:
     transfers = tuple(transfer) if isinstance(transfer, tuple | list) else (transfer,) * len(sizes)
     if len(transfers) != len(sizes):
         raise InputError(f"transfer must be one name, or one for each of {len(sizes)} hidden layers.")
-    usual = "purelin" if settings["loss"] == "mse" else "softmax" if outputs > 1 else "logsig"
+    by_loss = {"mse": "purelin", "crossentropy": "softmax" if outputs > 1 else "logsig"}
+    usual = by_loss.get(settings["loss"], "exp")
     network = Network((inputs, *sizes, outputs), (*transfers, settings.get("output_transfer", usual)))
     if network.n_weights > MAX_WEIGHTS:
         raise InputError(

@@ -106,6 +106,10 @@ class Examples:
         return self._y.classes
 
     @property
+    def exposed(self) -> bool:
+        return self._exposure is not None
+
+    @property
     def digest(self) -> int | None:
         """Recognises the targets later. Those of several partitions are never in one place, and have none."""
         return self._whole.y.digest if is_one_table(self.partitions) else None
@@ -357,4 +361,4 @@ def _read(
     if partition.groups is not None or copies:
         groups = np.zeros(len(y), np.uint64)
         groups[partition.usable] = partition.identities(classes, copies, first)
-    return ReadRows(encoding.view(partition.table), y, weights, groups, split)
+    return ReadRows(encoding.view(partition.table), y, weights, groups, partition.exposure, split)

@@ -33,6 +33,7 @@ class ReadRows(NamedTuple):
     y: np.ndarray  # amounts in their own units, or codes of classes
     weights: np.ndarray | None  # those of the classes included
     groups: np.ndarray | None
+    exposure: np.ndarray | None  # `y` and `weights` already allow for it
     split: Split
 
 
@@ -91,6 +92,13 @@ class Prepared:
             weights = weights / weights.mean()
         return Sample(inputs, outputs, weights, None if groups is None else np.unique_inverse(groups)[1])
 
+    def total_ratio(self, network: Network, weights: np.ndarray) -> np.ndarray:
+        """For each target, a network's predicted total over the actual one, in the training rows."""
+        predicted, actual = self.partitions.total(
+            partial(_totals, self.encoding, self.targets, network, weights)
+        )
+        return predicted / actual
+
     def baseline(self, loss: str, normalization: str, binary: bool) -> float:
         """The training loss of the best constant prediction. `binary` cross-entropy counts 1 - t as well."""
         if self.amounts is not None and self.targets.power:
@@ -123,6 +131,17 @@ def _deviance_of_constant(targets: Targets, mean: np.ndarray, read: ReadRows) ->
     rows = read.split.train
     terms = deviance(targets.encode(read.y, rows), mean / targets.scales, targets.power or 0.0)
     return terms.sum(axis=0) if read.weights is None else read.weights[rows] @ terms
+
+
+def _totals(
+    encoding: Encoding, targets: Targets, network: Network, weights: np.ndarray, read: ReadRows
+) -> np.ndarray:
+    inputs, outputs, by_row, _ = _encode(encoding, targets, read, rows := read.split.train)
+    by_row = np.ones(len(rows)) if by_row is None else by_row
+    if read.exposure is not None and targets.power:
+        by_row = by_row * read.exposure[rows] ** (targets.power - 1)
+    both = network.predict(weights, inputs), outputs
+    return np.array([np.einsum("i,ij->j", by_row, values) for values in both])
 
 
 def _encode(encoding: Encoding, targets: Targets, read: ReadRows, rows: np.ndarray) -> Sample:

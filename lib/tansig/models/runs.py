@@ -67,7 +67,7 @@ def objectives_of(
         if not (recipe.ranks and recipe.sparse):
             inputs, _ = inputs.without(ranks=not recipe.ranks, sparse=not recipe.sparse)
         arguments = sample.outputs, settings["loss"], sample.weights, by_output, penalty, recipe.dtype
-        return Objective(recipe.network, inputs, *arguments)
+        return Objective(recipe.network, inputs, *arguments, targets.power or 1.0)
 
     training, validation, test = map(objective, samples, penalties(recipe, settings))
     assert training is not None
@@ -124,8 +124,10 @@ def run(
 
 def _starting_weights(recipe: Recipe, settings: Settings, rng: np.random.Generator) -> np.ndarray:
     start = settings.get("init", recipe.start)
-    if not isinstance(start, str):
+    if callable(start):
         return start(recipe.network, rng)
+    if not isinstance(start, str):
+        return recipe.network.check_weights(start).copy()
     weights = recipe.network.initial_weights(rng, start)
     if start == "nguyen-widrow" and settings["scaling"] == "standard":
         # It spreads the units over [-1, 1], but an even spread of variance 1 reaches to the root of 3.
