@@ -327,3 +327,11 @@ def test_starting_weights_can_be_given(tmp_path):
         FitNet(3, init=start).fit(X, X.power)
     with pytest.raises(InputError, match="known size"):
         FitNet(init=start).fit(X, X.power)
+
+
+def test_a_model_that_answers_no_to_everyone_says_so():
+    y = np.where(np.random.default_rng(1).random(3000) < 0.02 + 0.1 * X.idle, "Yes", "No")
+    (caveat,) = PatternNet((), random_state=0).fit(X, y).caveats_
+    assert caveat.startswith("The model answers 'No' for all")
+    assert caveat.endswith("add class_weight='balanced'.")
+    assert not PatternNet((), class_weight="balanced", random_state=0).fit(X, y).caveats_

@@ -39,12 +39,12 @@ def test_without_hidden_units_the_weighted_fits_are_scikit_learns_linear_ones():
     labels, by_class = np.array(["a", "b", "c"])[np.digitize(Y, [-0.5, 1])], {"c": 4}
     peer = LogisticRegression(C=np.inf, tol=1e-10, class_weight=by_class).fit(X, labels, weights)
     model = PatternNet((), class_weight=by_class, **CONVERGED).fit(X, labels, weights)
-    np.testing.assert_allclose(model.predict_proba(X), peer.predict_proba(X), atol=1e-5)
+    np.testing.assert_allclose(model.outputs(X), peer.predict_proba(X), atol=1e-5)
 
 
 def test_balanced_classes_weigh_the_same():
     model = PatternNet((), class_weight="balanced", **CONVERGED).fit(X, rare := Y > 1.5)
-    positive = model.predict_proba(X)[:, 1]
+    positive = model.outputs(X)[:, 1]
     assert positive[rare].mean() + positive[~rare].mean() == pytest.approx(1, abs=1e-6)
 
 

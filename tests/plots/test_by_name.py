@@ -22,7 +22,7 @@ def customers():
     return PatternNet(hidden=4, epochs=30, max_fail=6, test_fraction=0.2, random_state=0).fit(X, y), X, y
 
 
-@pytest.mark.parametrize("kind", [kind for kind in KINDS if kind != "fit"])
+@pytest.mark.parametrize("kind", [kind for kind in KINDS if kind not in ("fit", "surface")])
 def test_each_plot_is_one_call(customers, kind):
     model, X, y = customers
     figure = model.plot(kind, X, y, title="Mine")

@@ -23,15 +23,16 @@ def weigh_classes(
 
 
 def single_answer(targets: Targets, outputs: np.ndarray) -> list[str]:
-    """A caveat if a classifier's `outputs` on its own training rows choose one class for all."""
+    """A caveat if a classifier's `outputs`, on some of its training rows, choose one class for all."""
     chosen = np.unique(outputs.argmax(axis=1))
     if targets.classes is None or outputs.shape[1] == 1 or len(chosen) > 1:
         return []
     cause = (
-        f"The model answers {targets.classes[chosen[0]]!r} for every row, since it finds no other class "
-        "likelier anywhere. Its probabilities may still rank the rows."
+        f"The model answers {targets.classes[chosen[0]]!r} for all {len(outputs):,} training rows that it was "
+        "tried on. Its probabilities may still rank them."
     )
-    return [Message(cause, Remedy("To have rare classes chosen, add {}.", "class_weight", "balanced"))]
+    balance = Remedy("To have rare classes chosen, add {}.", "class_weight", "balanced")
+    return [Message(cause) if targets.class_weights else Message(cause, balance)]
 
 
 def _class_weights(given: Any, classes: tuple[Any, ...], sizes: np.ndarray) -> np.ndarray:

@@ -10,6 +10,7 @@ from tansig import deferred
 from tansig.algorithms import Stop, check_algorithm
 from tansig.algorithms.evidence import repeats
 from tansig.errors import DataWarning, InputError, Remedy
+from tansig.models.class_weights import single_answer
 from tansig.models.committee import Committee, Folds, Trained
 from tansig.models.intervals import MOST_RESIDUALS
 from tansig.models.parameters import Settings, build_network
@@ -196,6 +197,9 @@ def _caveats(trained: Trained, prepared: Prepared, settings: Settings, alone: bo
                 f"or than a constant. It ended at epoch {record.epochs}."
             )
         )
+    if prepared.class_shares is not None and not caveats and np.count_nonzero(prepared.class_shares) > 1:
+        rows = prepared.sample(0, MOST_RESIDUALS, settings["seed"]).inputs
+        caveats += single_answer(prepared.targets, trained.network.predict(record.weights, rows))
     if prepared.class_shares is not None and fresh and not prepared.class_shares.all():
         absent = [prepared.targets.classes[k] for k in np.flatnonzero(prepared.class_shares == 0)]  # type: ignore[index]
         caveats.append(f"These classes have no weight in the training rows: {', '.join(map(repr, absent))}.")
