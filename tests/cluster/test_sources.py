@@ -91,7 +91,9 @@ def test_pieces_hold_each_row_once_and_in_order(tmp_path_factory, sizes, group, 
 def test_a_cluster_gets_fewer_and_larger_pieces_of_a_huge_table(monkeypatch):
     monkeypatch.setattr(partitions, "PARTITION_CELLS", 7 * 40)
     monkeypatch.setattr(partitions, "_CLUSTER_PARTITIONS", 2)
-    assert [len(partitions.ParquetTable.of(Path("parts"), spread).partitions) for spread in (False, True)] == [12, 3]
+    assert [
+        len(partitions.ParquetTable.of(Path("parts"), spread).partitions) for spread in (False, True)
+    ] == [12, 3]
 
 
 @pytest.mark.parametrize(

@@ -65,9 +65,7 @@ def test_softening_and_ranks_are_what_they_say_on_every_path():
         ready = prepared(X, X[0].to_numpy(), ranks=ranks)
         column, inputs = ready.encoding.used[0], ready.encoding.transform(X)
         scaled = (X[0] - column.offset) / column.scale
-        np.testing.assert_allclose(
-            inputs[:, 0], np.where(scaled > 4, 4 + np.log(abs(scaled - 3)), scaled)
-        )
+        np.testing.assert_allclose(inputs[:, 0], np.where(scaled > 4, 4 + np.log(abs(scaled - 3)), scaled))
         for table in (X, X[:9], np.ascontiguousarray(X), X.astype(object)):
             np.testing.assert_allclose(
                 quickened(ready.encoding.view(table))[:], inputs[: len(table)], atol=1e-12

@@ -98,10 +98,11 @@ def test_baselines_learn_from_a_column_of_many_levels():
     assert max(errors["linear"], errors["boosting"]) < 0.2 * errors["constant"]
 
 
-def test_too_few_groups_are_refused():
-    rows = table(lambda a, b: a, 40).assign(home=np.arange(40) % 4)
+def test_three_groups_are_judged_and_two_are_refused():
+    rows = table(lambda a, b: a, 40)
+    assert judged(rows.assign(home=np.arange(40) % 3), roles={"group": "home"})[0].folds_used == 3
     with pytest.raises(InputError, match="too few rows or groups"):
-        judged(rows, roles={"group": "home"})
+        judged(rows.assign(home=np.arange(40) % 2), roles={"group": "home"}, test_fraction=0)
 
 
 def made_up(rng, rows=200, **factors):

@@ -4,12 +4,13 @@ from io import BytesIO
 import numpy as np
 import pandas as pd
 import pytest
+from sklearn.metrics import log_loss
 
-from tansig import Step, load
+from tansig import PatternNet, Step, load
 from tansig.data.task import define_problem
 from tansig.errors import InputError
 from tansig.study.folder import BUNDLED_STUDY, Folder
-from tansig.study.own_table import OwnSetup, fitted_model, pack, unpack
+from tansig.study.own_table import OwnSetup, pack, unpack
 from tansig.study.results import Study
 from tansig.study.runner import run_study
 
@@ -47,15 +48,24 @@ def test_a_study_of_an_untidy_table_saves_its_best_model(table, tmp_path):
     assert not re.search(r"(?i)\b(claim|paper)s?\b", text)
     assert "left out: identifier" in text
     assert "<b>" not in (reports / "report.html").read_text(encoding="utf-8")
-    assert len(list(out.glob("figures/*/best/*.png"))) == 4
+    assert len(list(out.glob("figures/*/best/*.png"))) == 5
     assert pd.read_csv(reports / "tables" / "importance.csv")["Column"][0] == "$5 to $10"
 
-    best = pd.read_csv(reports / "runs.csv").nsmallest(1, "val_perf").iloc[0]
-    split = OwnSetup(unpack(BytesIO(pack(problem, "a"))), int(best["seed"])).split
+    split = OwnSetup(unpack(BytesIO(pack(problem, "a"))), 1).split
     assert not set(table["home"][split.train]) & set(table["home"][split.test])
-    rows = table.iloc[split.test]
-    assert load(reports / "model.json").score(rows, rows["{x}"]) == pytest.approx(best["test_accuracy"])
-    assert best["test_accuracy"] > 0.8
+    assert "**A linear model is" in text and "If you still want a network" in text
+
+    # The advice is a call that gives the saved model.
+    call = re.search(r"```\n(PatternNet.*)\n```", text)[1]
+    with pytest.warns(UserWarning, match="identifier"):
+        again = eval(
+            call, {"PatternNet": PatternNet, "X": problem.inputs, "y": problem.target, "table": table}
+        )
+    np.testing.assert_array_equal(
+        again.predict_proba(table), load(reports / "model.json").predict_proba(table)
+    )
+    assert again.score(table, table["{x}"]) > 0.8
+    assert "default" in set(pd.read_csv(reports / "tables" / "standings.csv")["Model"])
 
 
 def test_units_change_nothing(table, tmp_path):
@@ -66,13 +76,22 @@ def test_units_change_nothing(table, tmp_path):
     pd.testing.assert_frame_equal(runs(1e-6), runs(1e6), rtol=1e-5)
 
 
-@pytest.mark.parametrize("target", ["{x}", ["amount", "home"]])
-def test_baselines_are_scored_by_the_networks_own_loss(table, tmp_path, target):
-    problem = define_problem(table.assign(weight=np.arange(300) % 3), target, weights="weight")
-    study = study_of(problem, tmp_path)
+@pytest.mark.parametrize(
+    ("target", "roles"), [("{x}", {}), (["amount", "home"], {}), ("home", {"exposure": "years"})]
+)
+def test_baselines_are_scored_by_the_networks_own_loss(table, tmp_path, target, roles):
+    table = table.assign(weight=np.arange(300) % 3, years=np.arange(300) % 7 / 4 + 0.25)
+    study = study_of(define_problem(table, target, weights="weight", **roles), tmp_path)
     setup, run = study.setup(0), study.run().iloc[0]
-    outputs = fitted_model(setup, *study.stored(run["key"])).outputs(problem.inputs.iloc[setup.split.test])
-    assert setup.error(outputs, setup.split.test) == pytest.approx(run["test_perf"])
+    tested = study.outputs("trainlm", 0)
+    rates = tested.outputs / (tested.exposure[:, None] if roles else 1)
+    assert setup.error(rates, setup.split.test) == pytest.approx(run["test_perf"])
+    if target == "{x}":
+        expected = log_loss(tested.targets, tested.outputs, sample_weight=tested.weights)
+        assert (setup.loss, run["test_perf"]) == ("log loss", pytest.approx(expected))
+    if roles:
+        assert setup.loss == "scaled Poisson deviance" and (tested.outputs > 0).all()
+    assert len(study.baselines().dropna(subset="test_perf")) == 3
 
 
 def test_a_report_builds_for_several_amounts_one_seed_and_one_function(table, tmp_path):

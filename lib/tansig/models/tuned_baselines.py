@@ -7,11 +7,13 @@ from itertools import islice
 from typing import Any
 
 import numpy as np
-from scipy.special import xlogy
 from sklearn.ensemble import HistGradientBoostingClassifier, HistGradientBoostingRegressor
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.linear_model import LogisticRegression, RidgeCV, TweedieRegressor
 
+from tansig.models.assessment import Outputs, row_losses
+
+_MEASURES = {None: "log loss", 0.0: "squared error", 1.0: "Poisson deviance", 2.0: "gamma deviance"}
 _PENALTIES = (1000, 100, 10, 1, 0.1, 1e-3)  # on the sum of the losses, so they suit any number of rows
 _DEPTHS = (2, 4, 8)
 _RATE, _FIRST_ROUNDS, _MOST_ROUNDS = 0.2, 25, 800
@@ -22,7 +24,7 @@ _FOLDS, _MOST_FOLDS_USED = 6, 3
 
 @dataclass(frozen=True)
 class Rows:
-    """Encoded rows in a random order. A row's group must stay in one fold."""
+    """Encoded rows. A row's group must stay in one fold."""
 
     inputs: np.ndarray  # (rows, inputs)
     targets: np.ndarray  # (rows, outputs); classes are one-hot
@@ -33,38 +35,37 @@ class Rows:
     def take(self, rows: np.ndarray | slice) -> "Rows":
         return Rows(self.inputs[rows], self.targets[rows], self.weights[rows], self.groups[rows], self.power)
 
+    @property
+    def measure(self) -> str:
+        return _MEASURES.get(self.power, "Tweedie deviance")
+
     def losses(self, predicted: np.ndarray) -> np.ndarray:
-        """Of shape (rows, outputs), or (rows, 1) for classes. They are scikit-learn's, row by row."""
-        t, p = self.targets, self.power
-        if p is None:
-            return -np.log(np.maximum((t * predicted).sum(axis=1, keepdims=True), np.finfo(float).eps))
-        if p == 0:
-            return (t - predicted) ** 2
-        y = np.maximum(predicted, 1e-300)
-        if p == 1:
-            return 2 * (xlogy(t, t / y) - t + y)
-        if p == 2:
-            return 2 * (np.log(y / t) + t / y - 1)
-        return 2 * (t ** (2 - p) / (1 - p) / (2 - p) - t * y ** (1 - p) / (1 - p) + y ** (2 - p) / (2 - p))
+        """Of shape (rows, outputs), or (rows, 1) for classes."""
+        task = "classification" if self.power is None else "regression"
+        names = [""] * predicted.shape[1]
+        return row_losses(Outputs(self.targets, predicted, names, task, power=self.power or 0.0))
 
     def error(self, predicted: np.ndarray) -> float:
         return float(self.weights @ self.losses(predicted).sum(axis=1))
 
     def folds(self, count: int) -> np.ndarray:
-        """Each row's fold. The groups are dealt out in turn, class by class."""
+        """Each row's fold. The groups are shuffled and dealt out in turn, class by class."""
         _, firsts, group = np.unique(self.groups, return_index=True, return_inverse=True)
         classes = self.targets[firsts].argmax(axis=1) if self.power is None else np.zeros(len(firsts))
-        return np.lexsort([firsts, classes]).argsort()[group] % count
+        return (
+            np.lexsort([np.random.default_rng(0).permutation(len(firsts)), classes]).argsort()[group] % count
+        )
 
 
 Predictor = Callable[[np.ndarray], np.ndarray]
 
 
-def tuned_baselines(rows: Rows, inputs: np.ndarray) -> dict[str, np.ndarray]:
-    """Each baseline's predictions for these inputs, of shape (rows, outputs)."""
+def tuned_baselines(rows: Rows, inputs: np.ndarray, boosting: bool = True) -> dict[str, np.ndarray]:
+    """Each baseline's predictions for these inputs, of shape (rows, outputs). The rows must be shuffled."""
     rows = replace(rows, weights=rows.weights / rows.weights.mean())
     predicted = {"constant": _constant(rows)(inputs)}
-    for name, fit in {"linear": _linear, "boosting": _boosting}.items():
+    fits = {"linear": _linear, "boosting": _boosting} if boosting else {"linear": _linear}
+    for name, fit in fits.items():
         with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
             if rows.power is None:
                 predicted[name] = fit(rows)(inputs)

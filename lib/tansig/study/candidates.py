@@ -20,9 +20,9 @@ from tansig.algorithms.algorithm import Rule
 from tansig.errors import InputError, check_choice
 from tansig.files import write_file
 from tansig.models.baselines import BASELINES
+from tansig.study.experiment import FLOOR
 from tansig.study.file_names import safe_name
 from tansig.study.fingerprint import digest, is_users
-from tansig.study.measures import FLOOR
 
 # "trainlm", "mine.py:rule", "module:rule" or a generator function. Text may start with "NAME=".
 Source = str | Rule
@@ -31,7 +31,7 @@ Algorithms = Source | Iterable[Source] | Mapping[str, Source]
 
 _LOADED = "tansig_loaded_"  # starts the name of each module that `_load` makes
 # These stand beside the algorithms in tables and folders.
-_RESERVED = {FLOOR, "best", *(name for names in BASELINES.values() for name in names)}
+_RESERVED = {FLOOR, "best", "default", "constant", *(name for names in BASELINES.values() for name in names)}
 
 
 @dataclass(frozen=True)

@@ -15,10 +15,12 @@ from tansig.data.encoding import EncodedRows, Encoding
 from tansig.data.splitting import Split, split_rows
 from tansig.errors import check_choice
 from tansig.models.assessment import Outputs
+from tansig.models.baselines import baselines
 from tansig.network import Network, Objective
 from tansig.record import Record
 from tansig.training import train
 
+FLOOR = "known floor"
 MAX_FAIL = 6
 HELD_OUT = 0.15  # for validation, and again for test
 
@@ -93,9 +95,21 @@ class Setup(ABC):
     def paired(self, predicted: np.ndarray, rows: np.ndarray) -> Outputs:
         return Outputs(self.targets[rows], predicted, self.names, self.data.task)
 
+    def reported(self, record: Record) -> Record:
+        """The record with its errors in the units of `error`."""
+        return record
+
     @abstractmethod
     def error(self, predicted: np.ndarray, rows: np.ndarray) -> float:
         """The loss that the networks minimise, for any model's outputs on these rows."""
+
+    @abstractmethod
+    def baselines(self) -> dict[str, np.ndarray]:
+        """Each baseline's outputs on the test rows."""
+
+    @abstractmethod
+    def linear_fit(self) -> np.ndarray:
+        """The training rows' outputs by a linear model with the networks' own loss."""
 
     @abstractmethod
     def _objective(self, network: Network, part: int) -> Objective: ...
@@ -108,7 +122,8 @@ class PapersSetup(Setup):
         "The papers state 15 hidden units, the mean squared error (mse), at most 1000 epochs and a gradient "
         "target of 0.0001. The rest is our assumption, from the defaults of MATLAB's fitnet: tansig units "
         "(which paper 1 states), linear outputs, inputs and targets mapped to [-1, 1], Nguyen and Widrow's "
-        "start, and a random split. Unlike MATLAB, we learn the mapping from the training rows alone."
+        "start, and a random split. Unlike MATLAB, we learn the mapping from the training rows alone. The "
+        "baselines run at their library's defaults, on the same encoded inputs."
     )
     loss, initialisation, output_transfer = "mse", "nguyen-widrow", "purelin"
 
@@ -129,6 +144,20 @@ class PapersSetup(Setup):
 
     def error(self, predicted: np.ndarray, rows: np.ndarray) -> float:
         return float(np.mean((predicted - self.targets[rows]) ** 2))
+
+    def baselines(self) -> dict[str, np.ndarray]:
+        """On the simulation, the true probabilities give the floor."""
+        train, _, test = self.split
+        X, X_test = self.inputs.take(train)[:], self.inputs.take(test)[:]
+        predicted = baselines(X, self.targets[train], X_test, self.data.task, self.seed)
+        if self.data.probabilities is not None:
+            predicted[FLOOR] = self.data.probabilities.to_numpy()[test]
+        return predicted
+
+    def linear_fit(self) -> np.ndarray:
+        X, targets = self.inputs.take(self.split.train)[:], self.targets[self.split.train]
+        X, centre = X - X.mean(axis=0), targets.mean(axis=0)
+        return X @ np.linalg.lstsq(X, targets - centre)[0] + centre
 
     def _objective(self, network: Network, part: int) -> Objective:
         rows = self.split[part]
@@ -163,4 +192,4 @@ def perform(run: Run, setup: Setup) -> Record:
             return record
 
         trained(1)  # Compiles the kernels off the clock.
-        return trained(run.conditions.epochs)
+        return setup.reported(trained(run.conditions.epochs))

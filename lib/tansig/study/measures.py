@@ -9,12 +9,10 @@ from threadpoolctl import threadpool_limits
 
 from tansig.algorithms import Stop
 from tansig.models.assessment import Outputs, metrics
-from tansig.models.baselines import baselines
 from tansig.record import Record
 from tansig.study.experiment import MAX_FAIL, Run, Setup, perform
 from tansig.study.store import machine
 
-FLOOR = "known floor"
 # Each cost, and its column in a record.
 COSTS = {"epochs": "epoch", "evaluations": "evaluations", "seconds": "seconds"}
 
@@ -32,32 +30,21 @@ def measure_run(run: Run, setup: Setup) -> dict[str, Any]:
 
 
 def measure_baselines(setup: Setup) -> dict[str, dict[str, float]]:
-    """Each baseline's test metrics. On the simulation, the true probabilities give the floor."""
+    """Each baseline's test metrics."""
     import sklearn.ensemble  # noqa: F401  Loads its threads, so that the limit below finds them.
 
-    train, _, test = setup.split
-    X, X_test = _matrix(setup, train), _matrix(setup, test)
+    test = setup.split.test
     with threadpool_limits(1):
-        predicted = baselines(X, setup.targets[train], X_test, setup.data.task, setup.seed)
-    if setup.data.probabilities is not None:
-        predicted[FLOOR] = setup.data.probabilities.to_numpy()[test]
-    return {
-        name: {"test_perf": setup.error(values, test), **_test_metrics(setup.paired(values, test))}
-        for name, values in predicted.items()
-    }
+        return {
+            name: {"test_perf": setup.error(values, test), **_test_metrics(setup.paired(values, test))}
+            for name, values in setup.baselines().items()
+        }
 
 
 def linear_training_error(setup: Setup) -> float:
-    """Of the linear model that minimises the networks' own loss. The loss target starts from it."""
-    rows = setup.split.train
-    X, targets = _matrix(setup, rows), setup.targets[rows]
+    """The loss target starts from it."""
     with threadpool_limits(1):
-        if setup.output_transfer == "softmax":
-            return setup.error(
-                baselines(X, targets, X, setup.data.task, names=["logistic"])["logistic"], rows
-            )
-        X, centre = X - X.mean(axis=0), targets.mean(axis=0)
-        return setup.error(X @ np.linalg.lstsq(X, targets - centre)[0] + centre, rows)
+        return setup.error(setup.linear_fit(), setup.split.train)
 
 
 def summarise(record: Record, loss_target: float, gradient_target: float) -> dict[str, Any]:
@@ -88,11 +75,6 @@ def summarise(record: Record, loss_target: float, gradient_target: float) -> dic
         for cost, column in COSTS.items():
             row[f"{cost}_to_{name}"] = history[column][there.argmax()] if there.any() else inf
     return row
-
-
-def _matrix(setup: Setup, rows: np.ndarray) -> np.ndarray:
-    """The encoded inputs for a baseline. It gets only the commonest levels of a column that has many."""
-    return setup.encoding.narrowed().view(setup.data.inputs).take(rows)[:]
 
 
 def _test_metrics(scored: Outputs) -> dict[str, float]:

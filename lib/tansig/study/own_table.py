@@ -4,21 +4,19 @@ import json
 import os
 from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from io import BytesIO
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from tansig.algorithms import ALGORITHMS
 from tansig.data.catalogue import Dataset
-from tansig.data.table import Table
 from tansig.data.task import Problem
 from tansig.errors import InputError
-from tansig.io.conventions import attach
-from tansig.models.estimators import FitNet, PatternNet
-from tansig.models.preparation import Examples
-from tansig.models.targets import read_amounts, read_labels
+from tansig.models.assessment import Outputs
+from tansig.models.baseline_table import BaselineTable, examples_of
+from tansig.models.baselines import BASELINES
 from tansig.network import Network, Objective
 from tansig.record import Record
 from tansig.study.candidates import Candidate
@@ -27,19 +25,28 @@ from tansig.study.file_names import safe_name
 from tansig.study.fingerprint import table_digest
 
 FEWEST_ROWS = 20
+_ROLES = ("inputs", "target", "groups", "weights", "exposure")
 
 
 @dataclass(frozen=True, eq=False)
 class OwnTable(Dataset):
     weights: pd.Series | None = None
+    exposure: pd.Series | None = None
+    loss: str | None = None  # None: the estimators' default for this target
     notes: list[str] = field(default_factory=list)
     unlabelled: int = 0
     metadata: dict[str, Any] = field(default_factory=dict)  # goes into the model file
 
+    @property
+    def problem(self) -> Problem:
+        return Problem(task=self.task, **{role: getattr(self, role) for role in _ROLES})
 
-def pack(problem: Problem, name: str, metadata: dict[str, Any] | None = None) -> bytes:
+
+def pack(
+    problem: Problem, name: str, metadata: dict[str, Any] | None = None, loss: str | None = None
+) -> bytes:
     """The problem as one Parquet file, for the notebooks' `table` parameter."""
-    parts = {role: getattr(problem, role) for role in ("inputs", "target", "groups", "weights")}
+    parts = {role: getattr(problem, role) for role in _ROLES}
     frames = {
         role: pd.DataFrame(part).rename(columns=str) for role, part in parts.items() if part is not None
     }
@@ -48,6 +55,7 @@ def pack(problem: Problem, name: str, metadata: dict[str, Any] | None = None) ->
     about = {
         "title": name,
         "task": problem.task,
+        "loss": loss,
         "notes": problem.notes(),
         "unlabelled": problem.unlabelled,
         "metadata": metadata or {},
@@ -73,53 +81,75 @@ def unpack(packed: str | os.PathLike[str] | BytesIO) -> OwnTable:
 
 
 class OwnSetup(Setup):
-    """Stratified splits, standardised columns, Glorot's start, and for classes softmax with cross-entropy."""
+    """Stratified splits, standardised columns, Glorot's start, and the loss that the estimators would use."""
 
     description = (
-        "Columns are standardised on the training rows, and the starting weights are Glorot's. For classes "
-        "the outputs are softmax and the error is the cross-entropy. For amounts the outputs are linear, and "
-        "the error is the mean squared error (mse) of the standardised targets."
+        "Columns are standardised on the training rows, and the starting weights are Glorot's. The error is "
+        "the log loss for classes. For amounts it is the mean squared error (mse) or a deviance, of targets "
+        "that are scaled so that their units do not matter. The baselines are tuned on the training rows."
     )
     initialisation = "glorot"
     data: OwnTable
 
     def __init__(self, data: OwnTable, seed: int) -> None:
         super().__init__(data, seed)
-        if data.task == "classification":
-            self.loss, self._loss, self.output_transfer = "cross-entropy", "crossentropy", "softmax"
-            given = read_labels(data.target)
-        else:
-            self.loss, self._loss, self.output_transfer = "standardised mse", "mse", "purelin"
-            given = read_amounts(data.target)
-        # `define_problem` has already asked about extreme targets.
-        examples = Examples.of(Table(data.inputs), given, data.weights, data.groups).screened(
-            keep_extremes=True
-        )
+        examples = examples_of(data.problem)
         if examples.n_usable < FEWEST_ROWS:
             raise InputError(f"A study needs {FEWEST_ROWS} rows with a target, not {examples.n_usable}.")
         self.split = examples.split("random", HELD_OUT, HELD_OUT, seed)
         if not all(map(len, self.split)):
             raise InputError("Too few rows share a class or differ in group to hold any out for testing.")
-        self.prepared = examples.prepare(self.split, "standard", self._loss)
-        self.encoding, self.weights = self.prepared.encoding, data.weights
+        self._loss = data.loss or examples.usual_loss()
+        self._prepared = examples.prepare(self.split, "standard", self._loss)
+        self.encoding, targets = self._prepared.encoding, self._prepared.targets
         self.inputs = self.encoding.view(data.inputs)
-        self.offset, self.scale = np.array([self.prepared.targets.offsets, self.prepared.targets.scales])
+        self.offset, self.scale = np.array([targets.offsets, targets.scales])
         if not self.scale.all():
-            raise InputError(f"The target {given.names[self.scale.argmin()]!r} is constant in training.")
-        self.targets = given.values if given.classes is None else np.eye(len(self.scale))[given.values]
-        self.names = list(map(str, given.names if given.classes is None else given.classes))
+            raise InputError(f"The target {targets.names[self.scale.argmin()]!r} is constant in training.")
+        self.names = list(map(str, targets.classes or targets.names))
+        if targets.classes is not None:
+            if self._loss != "crossentropy":
+                raise InputError(f"The study trains classes with crossentropy, not with {self._loss}.")
+            self.loss, self.output_transfer = "log loss", "softmax"
+            self.targets = self._table.rows.targets
+        else:
+            self.loss = f"scaled {self._table.rows.measure if targets.power else 'mse'}"
+            self.output_transfer = "exp" if targets.power else "purelin"
+            self.targets = pd.DataFrame(data.target).to_numpy(float)
+
+    def paired(self, predicted: np.ndarray, rows: np.ndarray) -> Outputs:
+        weights, exposure = (
+            None if column is None else column.to_numpy(float)[rows]
+            for column in (self.data.weights, self.data.exposure)
+        )
+        totals = predicted if exposure is None else predicted * exposure[:, None]
+        power = self._table.rows.power or 0.0
+        return replace(super().paired(totals, rows), weights=weights, exposure=exposure, power=power)
 
     def error(self, predicted: np.ndarray, rows: np.ndarray) -> float:
-        targets = self.targets[rows]
-        if self._loss == "mse":
-            terms = ((predicted - targets) / self.scale) ** 2
-        else:
-            terms = -targets * np.log(np.maximum(predicted, np.finfo(float).eps))
-        weights = None if self.weights is None else self.weights.to_numpy(float)[rows]
-        return float(np.average(terms.mean(axis=1), weights=weights))
+        held = self._table.rows.take(rows)
+        scaled = replace(held, targets=held.targets / self.scale)
+        return float(np.average(scaled.losses(predicted / self.scale).mean(axis=1), weights=held.weights))
+
+    def baselines(self) -> dict[str, np.ndarray]:
+        predicted = self._table.predict(self.split.train, self.split.test)
+        return dict(zip(BASELINES[self.data.task], predicted.values(), strict=True))
+
+    def linear_fit(self) -> np.ndarray:
+        return self._table.predict(self.split.train, self.split.train, boosting=False)["linear"]
+
+    def reported(self, record: Record) -> Record:
+        """The objective's cross-entropy is a mean over rows and classes, and the log loss over rows alone."""
+        factor = len(self.names) if self.output_transfer == "softmax" else 1
+        errors = {name: [factor * one for one in record.columns[name]] for name in ("perf", "vperf", "tperf")}
+        return replace(record, columns=record.columns | errors)
+
+    @cached_property
+    def _table(self) -> BaselineTable:
+        return BaselineTable(self.data.problem, self.encoding, self._prepared.targets)
 
     def _objective(self, network: Network, part: int) -> Objective:
-        objective = self.prepared.objective(part, network, self._loss, "standard", 0.0)
+        objective = self._prepared.objective(part, network, self._loss, "standard", 0.0)
         assert isinstance(objective, Objective)  # The table is in memory, and no part is empty.
         return objective
 
@@ -132,21 +162,3 @@ def check_table(
     for candidate in candidates:
         candidate.algorithm.check_memory(weights)
     return data
-
-
-def fitted_model(setup: OwnSetup, conditions: Conditions, record: Record) -> FitNet | PatternNet:
-    """A run's weights as a model that can be saved, and that scores files as `tansig train`'s do."""
-    data = setup.data
-    model = (PatternNet if data.task == "classification" else FitNet).from_weights(
-        setup.network(conditions),
-        record.weights,
-        encoding=setup.encoding,
-        targets=setup.prepared.targets,
-        record=record,
-        split=setup.split,
-        algorithm=record.algorithm if record.algorithm in ALGORITHMS else None,
-    )
-    model.n_unlabelled_ = data.unlabelled
-    if data.metadata:
-        attach(model, data.metadata)
-    return model

@@ -38,7 +38,7 @@ class Plan:
     def jobs(self) -> list[Job]:
         """In the order of the report: the summary, each data set's results, and the method."""
         if self.table:
-            summary = self._job("07_own_report", table=self.table, collect=True)
+            summary = self._job("07_own_report", table=self.table)
         else:
             summary = self._job("06_report", datasets=list(self.datasets), collect=True)
         results = [job for dataset in self.datasets for job in self._jobs_on(dataset)]

@@ -34,18 +34,6 @@ def standings(runs: pd.DataFrame) -> pd.DataFrame:
     return table.loc[order.sort_values(["close", "then"], ascending=[False, True]).index]
 
 
-def standings_table(runs: pd.DataFrame) -> tuple[pd.DataFrame, str]:
-    """The standings under a reader's headings, and their caption."""
-    table = standings(runs).rename_axis("Algorithm")
-    table["close"] = table["close"].map(lambda count: f"{count}/{runs['dataset'].nunique()}")
-    caption = (
-        f"The basis of the recommendation: on how many data sets the validation error is within {CLOSE:.0%} "
-        "of the best algorithm's, and its largest excess (medians of paired ratios); then the time until "
-        "validation stops the run (a median over seeds, and a geometric mean over data sets)."
-    )
-    return table.set_axis([f"Within {CLOSE:.0%}", "Worst", "CPU s"], axis=1), caption
-
-
 def recommend(runs: pd.DataFrame, baselines: pd.DataFrame) -> tuple[str, str]:
     """The advice in a few words, and its reasons."""
     table, total = standings(runs), runs["dataset"].nunique()

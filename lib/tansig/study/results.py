@@ -221,11 +221,12 @@ class Study:
     def _data_key(self) -> str:
         """Covers the rows as they are used, and the code that splits, encodes and trains on them."""
         data = self.data
-        parts = data.inputs, data.target, data.groups, data.probabilities, getattr(data, "weights", None)
+        parts = [part for part in vars(data).values() if isinstance(part, pd.DataFrame | pd.Series)]
         tables = [pd.DataFrame(part) for part in parts]
-        contents = [table_digest(table) if table.size else "" for table in tables]
+        contents = [table_digest(table) for table in tables]
         kinds = [[f"{name} {kind.kind}" for name, kind in table.dtypes.items()] for table in tables]
-        return digest(contents, kinds, data.task, self._prepare.func.__name__, code_digest())
+        roles = [name for name, part in vars(data).items() if part is not None]
+        return digest(contents, kinds, roles, data.task, getattr(data, "loss", None), code_digest())
 
     def _latest_key(self, algorithm: str, seed: int) -> str:
         check_choice("seed", seed, range(self.seeds))

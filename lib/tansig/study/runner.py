@@ -61,6 +61,7 @@ def run_study(
     name: str = "table",
     source: Path | None = None,
     metadata: dict[str, Any] | None = None,
+    loss: str | None = None,
 ) -> Path:
     """Write the study's figures and reports under `out`, or in a new folder, and return that folder.
 
@@ -69,6 +70,7 @@ def run_study(
     notebooks: a folder whose copies take the place of tansig's own notebooks.
     scheduler: the address of a Dask cluster, whose workers then do the training.
     problem: a table to study in place of the data sets. It is called `name`, and was read from `source`.
+    loss: for that table. The default is the estimators'.
     """
     workers = cpu_count() if jobs is None else checked("jobs", jobs, Count)
     seeds = read_seeds((FULL_SEEDS if full else SEEDS) if seeds is None else seeds)
@@ -83,7 +85,7 @@ def run_study(
         from tansig.study.own_table import check_table, pack, unpack
 
         study = f"the study of {', '.join(map(repr, problem.target_names))} in {name!r}"
-        table = pack(problem, name, metadata)
+        table = pack(problem, name, metadata, loss)
         names = [check_table(unpack(BytesIO(table)), candidates, seeds, conditions).name]
     else:
         raise InputError("Give either data sets of the catalogue or a table of your own, not both.")

@@ -16,7 +16,7 @@ from tansig.study.file_names import safe_name
 from tansig.study.folder import Folder
 from tansig.study.report.cells import Formats, cells_of, flat
 from tansig.study.report.latex import to_latex
-from tansig.study.report.markdown import PARSER, escape, to_markdown
+from tansig.study.report.markdown import PARSER, code_block, escape, to_markdown
 
 MOST_ROWS = 200  # of a data frame that is shown as it stands
 
@@ -36,6 +36,9 @@ class Show:
     def text(self, *sentences: str, lead: str = "") -> None:
         """A paragraph, which opens with `lead` in bold."""
         _display(_led(lead, " ".join(filter(None, sentences))))
+
+    def code(self, text: str) -> None:
+        _display(code_block(text))
 
     def bullets(self, items: Iterable[str] | Mapping[str, str]) -> None:
         """A list. In a mapping, each key opens its item in bold."""

@@ -1,0 +1,75 @@
+"""A problem as the tuned baselines take it: rates in place of totals, and a dense matrix of inputs."""
+
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+from threadpoolctl import threadpool_limits
+
+from tansig.data.encoding import Encoding
+from tansig.data.table import Table
+from tansig.data.task import Problem
+from tansig.models.preparation import Examples
+from tansig.models.targets import Targets, read_amounts, read_labels
+from tansig.models.tuned_baselines import Rows, tuned_baselines
+
+_MOST_CELLS = 20_000_000  # that the baselines learn from
+_ROWS_FOR_THREADS = 5000
+_FOLDS_FOR_LEVELS = 5
+
+
+def examples_of(problem: Problem) -> Examples:
+    """`define_problem` has already asked about extreme targets."""
+    y = (read_labels if problem.task == "classification" else read_amounts)(problem.target)
+    examples = Examples.of(Table(problem.inputs), y, problem.weights, problem.groups, problem.exposure)
+    return examples.screened(keep_extremes=True)
+
+
+class BaselineTable:
+    """The baselines get the columns and the loss of the network that has this encoding and these targets."""
+
+    def __init__(self, problem: Problem, encoding: Encoding, targets: Targets) -> None:
+        self.inputs = problem.inputs[[column.name for column in encoding.used]]
+        self.most_rows = _MOST_CELLS // encoding.narrowed().n_inputs
+        examples, count = examples_of(problem), len(problem.inputs)
+        weights = np.ones(count) if problem.weights is None else problem.weights.to_numpy(float)
+        if targets.classes is not None:
+            values, power = (
+                np.eye(len(targets.classes))[targets.align(read_labels(problem.target)).values],
+                None,
+            )
+        else:
+            values, power = read_amounts(problem.target).values, targets.power or 0.0
+            if problem.exposure is not None:  # See `log_link`.
+                exposure = problem.exposure.to_numpy(float)
+                values = values / np.where(exposure, exposure, 1.0)[:, None]
+                weights = weights * np.where(exposure, exposure ** (2 - power), 0.0)
+        groups = np.zeros(count, np.uint64)
+        groups[weights > 0] = examples.identities
+        self.rows = Rows(np.empty((count, 0)), values, weights, groups, power)  # as yet without inputs
+
+    def predict(self, training: np.ndarray, held: np.ndarray, boosting: bool = True) -> dict[str, np.ndarray]:
+        """Each baseline's outputs for the rows at the positions `held`, after it learns from `training`."""
+        training = np.random.default_rng(0).permutation(training)[: self.most_rows]
+        both, count = np.r_[training, held], len(training)
+        inputs, rows = self.inputs.iloc[both], self.rows.take(training)
+        encoding = Encoding.learn(inputs, rows=np.arange(count))
+        many_levels = [_level_means(inputs[column.name], rows) for column in encoding.used if column.sparse]
+        matrix = np.hstack([encoding.narrowed().transform(inputs), *many_levels])
+        with threadpool_limits(None if count > _ROWS_FOR_THREADS else 1):
+            return tuned_baselines(replace(rows, inputs=matrix[:count]), matrix[count:], boosting)
+
+
+def _level_means(column: pd.Series, training: Rows) -> np.ndarray:
+    """Each row's level as the shrunken mean of its targets. The column starts with the training rows.
+
+    A training row's own fold is left out of its mean.
+    """
+    levels, known = pd.factorize(column, use_na_sentinel=False)[0], training.targets
+    fold = np.full(len(levels), _FOLDS_FOR_LEVELS)
+    fold[: len(known)] = training.folds(_FOLDS_FOR_LEVELS)
+    standardised = (known - known.mean(axis=0)) / (known.std(axis=0) + 1e-300)
+    sums = np.zeros((_FOLDS_FOR_LEVELS + 1, levels.max() + 1, known.shape[1] + 1))  # the last counts the rows
+    np.add.at(sums, (fold[: len(known)], levels[: len(known)]), np.c_[standardised, np.ones(len(known))])
+    others = (sums.sum(axis=0) - sums)[fold, levels]
+    return others[:, :-1] / (others[:, -1:] + 2)
