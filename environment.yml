@@ -5,6 +5,7 @@ channels:
   - nodefaults
 dependencies:
   - python>=3.11,<3.14
+  - anywidget>=0.9
   - cloudpickle>=3
   - dask-core>=2025.1
   - distributed>=2025.1
@@ -49,6 +50,7 @@ dependencies:
   - threadpoolctl>=3.5
   - typer>=0.16
   - typst-py>=0.14
+  - voila>=0.5.8
   - xlsxwriter>=3.2
   - xopen>=2
   - pip

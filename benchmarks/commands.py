@@ -1,6 +1,6 @@
 """Seconds for each command and public call, on a small, a long and a wide table of mixed columns.
 
-python benchmarks/commands.py
+python benchmarks/commands.py [SHAPE]    # 0, 1 or 2; all by default
 
 Commands are timed as whole processes, beside a script that does their job with pandas and scikit-learn.
 """
@@ -24,27 +24,60 @@ from tansig.plots.style import png_bytes
 SHAPES = {"1,000 x 10": (1000, 3), "200,000 x 10": (200_000, 3), "500 x 1,000": (500, 993)}
 PLOTS = ("performance", "network", "regression", "confusion", "roc", "importance")
 
+# As `tansig train`: fit, score, importance and save. Then, unless "quick", the same verdict.
 PEER_TRAIN = """
-import joblib, pandas as pd
+import sys, warnings, joblib, numpy as np, pandas as pd
+from sklearn.base import clone
 from sklearn.compose import make_column_selector as select, make_column_transformer
 from sklearn.impute import SimpleImputer
+from sklearn.inspection import permutation_importance
+from sklearn.metrics import accuracy_score, log_loss, roc_auc_score
+from sklearn.model_selection import StratifiedKFold, train_test_split
 from sklearn.neural_network import MLPClassifier
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OneHotEncoder, StandardScaler
-table = pd.read_csv("t.csv")
+warnings.simplefilter("ignore")
+table = pd.read_csv("t.csv", engine="pyarrow")
 table["start"] = pd.to_datetime(table["start"]).astype("int64")
+y = (table.pop("lapsed") == "yes").to_numpy()
 columns = make_column_transformer(
     (make_pipeline(SimpleImputer(), StandardScaler()), select(dtype_include="number")),
     (OneHotEncoder(sparse_output=False), ["region", "channel", "agent"]),
 )
-model = make_pipeline(columns, MLPClassifier((15,), early_stopping=True, random_state=0))
-joblib.dump(model.fit(table.drop(columns="lapsed"), table["lapsed"] == "yes"), "peer.joblib")
+train, test = train_test_split(np.arange(len(y)), test_size=0.15, stratify=y, random_state=0)
+X = columns.fit(table.iloc[train]).transform(table).astype("float32")
+batch = min(max(len(train) // 100, 32), 1024)
+network = MLPClassifier((15,), batch_size=batch, learning_rate_init=0.01, early_stopping=True, random_state=0)
+chances = network.fit(X[train], y[train]).predict_proba(X[test])[:, 1]
+print(accuracy_score(y[test], chances > 0.5), roc_auc_score(y[test], chances), log_loss(y[test], chances))
+joblib.dump(make_pipeline(columns, network), "peer.joblib")
+some = test[:5000]
+error = lambda model, X, y: -np.mean((model.predict_proba(X)[:, 1] - y) ** 2)
+print(permutation_importance(network, X[some], y[some], scoring=error, n_repeats=2).importances_mean)
+if "quick" in sys.argv:
+    sys.exit()
+
+from sklearn.ensemble import HistGradientBoostingClassifier
+from sklearn.linear_model import LogisticRegression
+def tuned(models, rows):
+    few = rows[: max(200_000 // X.shape[1], 1000)]
+    kept, held = train_test_split(few, test_size=1 / 6, random_state=0)
+    loss = lambda model: log_loss(y[held], model.fit(X[kept], y[kept]).predict_proba(X[held]))
+    return min(models, key=loss).fit(X[rows], y[rows])
+solver = "newton-cholesky" if X.shape[1] <= 100 else "lbfgs"
+linear = [LogisticRegression(C=C, solver=solver) for C in (1e-3, 0.01, 0.1, 1, 10, 1000)]
+settings = {"learning_rate": 0.2, "max_iter": 800, "early_stopping": True, "random_state": 0}
+boosters = [HistGradientBoostingClassifier(max_depth=depth, **settings) for depth in (2, 4, 8)]
+for kept, held in [(train, test)] if len(test) >= 600 else StratifiedKFold(5).split(X, y):
+    ours = network if len(test) >= 600 else clone(network).fit(X[kept], y[kept])
+    models = ours, tuned(linear, kept), tuned(boosters, kept)
+    print([log_loss(y[held], model.predict_proba(X[held])) for model in models])
 """
 PEER_PREDICT = """
 import joblib, pandas as pd
 table = pd.read_csv("t.csv")
 inputs = table.assign(start=pd.to_datetime(table["start"]).astype("int64"))
-table.assign(probability=joblib.load("peer.joblib").predict_proba(inputs)[:, 1]).to_csv("s.csv", index=False)
+table.assign(probability=joblib.load("peer.joblib").predict_proba(inputs)[:, 1]).to_csv("p.csv", index=False)
 """
 
 
@@ -70,10 +103,13 @@ def work() -> Iterator[tuple[str, Callable[[], object]]]:
         return partial(subprocess.run, [sys.executable, *arguments], capture_output=True, check=True)
 
     yield "`tansig inspect`", python("-m", "tansig", "inspect", "t.csv")
-    yield "`tansig train`", python("-m", "tansig", "train", "t.csv", "--target", "lapsed", "--out", "m.json")
+    train = ("-m", "tansig", "train", "t.csv", "--target", "lapsed", "--out", "m.json")
+    yield "`tansig train`", python(*train)
     yield "the same with scikit-learn", python("-c", PEER_TRAIN)
+    yield "`tansig train --no-verdict`", python(*train, "--no-verdict")
+    yield "the same with scikit-learn ", python("-c", PEER_TRAIN, "quick")
     yield "`tansig predict`", python("-m", "tansig", "predict", "m.json", "t.csv", "--out", "s.csv")
-    yield "the same with scikit-learn ", python("-c", PEER_PREDICT)
+    yield "the same with scikit-learn  ", python("-c", PEER_PREDICT)
     yield "`tansig export`", python("-m", "tansig", "export", "m.json", "--out", "scorer.py")
     yield "`read_table`", partial(read_table, "t.csv")
     X, model = read_table("t.csv"), PatternNet(random_state=0)
@@ -95,7 +131,8 @@ def measure(rows: int, amounts: int) -> dict[str, float]:
 
 if __name__ == "__main__":
     measure(300, 3)  # Compiles the kernels, and loads the libraries.
-    seconds = pd.DataFrame({shape: measure(*size) for shape, size in SHAPES.items()})
-    print(f"| rows x columns | {' | '.join(SHAPES)} |\n|---|{'--:|' * len(SHAPES)}")
+    shapes = dict([list(SHAPES.items())[int(sys.argv[1])]]) if sys.argv[1:] else SHAPES
+    seconds = pd.DataFrame({shape: measure(*size) for shape, size in shapes.items()})
+    print(f"| rows x columns | {' | '.join(shapes)} |\n|---|{'--:|' * len(shapes)}")
     for name, times in seconds.iterrows():
         print(f"| {str(name).strip()} | {' | '.join(f'{time:.2g}' for time in times)} |")

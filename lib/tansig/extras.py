@@ -4,7 +4,7 @@ from importlib.util import find_spec
 
 from tansig.errors import InputError
 
-_MODULES = {"dask": ("dask", "distributed"), "sql": ("sqlalchemy",), "lab": ("ipywidgets",)}
+_MODULES = {"dask": ("dask", "distributed"), "sql": ("sqlalchemy",), "lab": ("anywidget", "ipywidgets", "voila")}
 
 
 def has_extra(extra: str) -> bool:

@@ -201,7 +201,7 @@ def test_a_missing_extra_names_its_install_command(tansig, monkeypatch, small_is
 
 def train(tansig, *source, options="--target bought"):
     return json.loads(
-        tansig("train", *source, *f"{options} --epochs 4 --hidden 3 --out m.json --json".split())
+        tansig("train", *source, *f"{options} --epochs 4 --hidden 3 --no-verdict --out m.json --json".split())
     )
 
 

@@ -23,7 +23,7 @@ GERMAN = {"sep": ";", "decimal": ",", "date_format": "%d/%m/%Y", "encoding": "cp
 
 
 def train(tansig, file="t.csv", options=""):
-    return json.loads(tansig(f"train {file} --target bought --out m.json --json {options}"))
+    return json.loads(tansig(f"train {file} --target bought --out m.json --json --no-verdict {options}"))
 
 
 def scores(tansig, file, options=""):

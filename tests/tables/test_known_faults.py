@@ -16,7 +16,7 @@ def run(tansig, reference):
         words = [
             reference / "faults" / w if "." in w and len(w.split(".")[0]) > 1 else w for w in line.split()
         ]
-        said = tansig("", *words, **more)
+        said = tansig("", *words, *["--no-verdict"] * (words[0] == "train"), **more)
         return json.JSONDecoder().raw_decode(said)[0] if "--json" in words else said
 
     return run

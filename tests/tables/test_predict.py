@@ -20,7 +20,7 @@ from tansig import load, read_table
 X = np.arange(60) * 7 % 60 + 0.5
 TRAINING = pd.DataFrame({"x": X, "kind": np.resize(["a", "b", "c"], 60), "y": 2 * X + np.arange(60) % 3})
 INPUTS = {"x": [1.5, 2.5], "kind": ["a", "b"]}
-FIT = "--hidden 2 --epochs 20 --out m.json"
+FIT = "--hidden 2 --epochs 20 --no-verdict --out m.json"
 
 
 @pytest.fixture
@@ -166,7 +166,7 @@ def test_out_replaces_only_an_earlier_output(predict, tansig):
             TRAINING.assign(prediction=1).to_excel(book, sheet_name=name, index=False)
     Path("package.json").write_text('{"name": "mine"}')
     Path("mine.py").write_text("print(1)")
-    commands = {"json": "train fit.csv --target y --epochs 2", "py": "export m.json"}
+    commands = {"json": "train fit.csv --target y --epochs 2 --no-verdict", "py": "export m.json"}
     for out in ("t.csv", "table.parquet", "book.xlsx", "package.json", "mine.py"):
         line = f"{commands.get(out.split('.')[1], 'predict m.json fit.csv')} --out {out}"
         before = Path(out).read_bytes()

@@ -33,6 +33,11 @@ Group = Annotated[
     str | None, one("COL", "Keep rows that share this column's value in one part of the split.")
 ]
 
+Weights = Annotated[str | None, one("COL", "Column with each row's weight.")]
+Exposure = Annotated[str | None, one("COL", "Column that the target grows with, such as years insured.")]
+Loss = Annotated[
+    str | None, one("NAME", "mse, crossentropy, poisson, gamma or tweedie. Default: as the target suggests.")
+]
 KeepExtremes = Annotated[
     bool, Option("--keep-extremes", help="Take values that lie far beyond all others as real.")
 ]

@@ -3,12 +3,13 @@
 import shlex
 import sys
 from collections.abc import Iterable, Mapping, Sequence
+from textwrap import fill
 from typing import Any, TextIO
 
 from tansig.errors import worded
 from tansig.io.database import without_passwords
 
-_SHOWN = 10
+_SHOWN, _WIDTH = 10, 100
 # Options that Python and the commands name differently.
 _FLAGS = {
     "class_weight": "--balance",
@@ -75,11 +76,14 @@ def print_table(rows: Iterable[Sequence[str]], right: Sequence[int] = ()) -> Non
 
 
 def print_training(summary: dict[str, Any], stop_message: str) -> None:
+    if summary["verdict"]:
+        print(fill(summary["verdict"]["sentence"], _WIDTH), end="\n\n")
     split, importance = summary["split"], summary["importance"]
     left_out = [f"{name} ({reason})" for name, reason in summary["left_out"].items()]
     units = " and ".join(f"{size:,}" for size in summary["hidden"]) or "no"
     lines = [
         ("Task", f"{summary['task']} of {', '.join(summary['target'])}"),
+        ("Loss", summary["loss"] + f", per unit of {summary['exposure']}" * bool(summary["exposure"])),
         ("Rows", f"{summary['rows']:,}: " + ", ".join(f"{n:,} {part}" for part, n in split.items() if n)),
         ("Inputs", _some(summary["inputs"])),
         *[("Left out", _some(left_out))] * bool(left_out),
@@ -105,9 +109,16 @@ def print_training(summary: dict[str, Any], stop_message: str) -> None:
     baseline = summary["baseline"]
     scores = [(name, _figure(value), _figure(baseline[name])) for name, value in summary["test"].items()]
     print_table([("Test rows", "Network", f"Baseline ({baseline['name']})"), *scores], right=(1, 2))
+    if by_target := summary["by_target"]:
+        print()
+        rows = [(name, *map(_figure, measures.values())) for name, measures in by_target.items()]
+        print_table([("Target", *next(iter(by_target.values()))), *rows], right=range(1, 9))
+    if summary["rare_class"]:
+        print(f"\n{fill(summary['rare_class']['sentence'], _WIDTH)}")
     print()
-    shares = [(name, f"{round(share * 100)}%") for name, share in list(importance.items())[:_SHOWN]]
-    print_table([("Column", "Importance"), *shares], right=(1,))
+    spread = summary["importance_spread"]
+    shares = [(name, f"{importance[name]:.0%}", f"{spread[name]:.0%}") for name in summary["main_columns"]]
+    print_table([("Column", "Importance", "Standard error"), *shares], right=(1, 2))
     if tops := [row for row in summary["gains"] if row["share"] == 0.1][:_SHOWN]:
         print()
         lifts = [(row["class"], f"{row['gain']:.0%}", f"{row['lift']:.2f}") for row in tops]
@@ -121,4 +132,4 @@ def _some(names: Sequence[str]) -> str:
 
 
 def _figure(value: float | None) -> str:
-    return "-" if value is None else f"{value:#.4g}"
+    return "-" if value is None else f"{value:#.4g}".removesuffix(".")

@@ -8,11 +8,14 @@ from typer import Option
 from tansig.cli.options import (
     Data,
     Drop,
+    Exposure,
     Group,
     KeepExtremes,
+    Loss,
     Scheduler,
     Targets,
     Task,
+    Weights,
     one,
     reads_a_table,
     split_list,
@@ -49,6 +52,9 @@ def study(
     task: Task = None,
     drop: Drop = None,
     group: Group = None,
+    weights: Weights = None,
+    exposure: Exposure = None,
+    loss: Loss = None,
     keep_extremes: KeepExtremes = False,
 ) -> None:
     """Compare training algorithms, and write figures and a report."""
@@ -61,15 +67,27 @@ def study(
         from tansig.io.reading import open_table
 
         table = open_table(data, reading, drop=drop or (), needed=target or ())
-        problem = define_problem(table.frame(), target or (), task, group=group, keep_extremes=keep_extremes)
+        problem = define_problem(
+            table.frame(),
+            target or (),
+            task,
+            group=group,
+            weights=weights,
+            keep_extremes=keep_extremes,
+            exposure=exposure,
+            loss=loss,
+        )
         tell([*table.cells.notes, *problem.notes()])
         given |= {
             "problem": problem,
+            "loss": loss,
             "name": data.stem,
             "source": data,
-            "metadata": table.metadata(problem.inputs, problem.target_names),
+            "metadata": table.metadata(problem.read_columns, problem.target_names),
         }
-    elif target or task or drop or group or keep_extremes or reading != type(reading)():
+    elif (
+        any((target, task, drop, group, weights, exposure, loss, keep_extremes)) or reading != type(reading)()
+    ):
         raise InputError("Options about columns and reading need a table: add --data FILE.")
 
     from tansig.study.runner import run_study

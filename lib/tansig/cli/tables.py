@@ -10,20 +10,23 @@ from typer import Argument, Option
 
 from tansig.cli.options import (
     Drop,
+    Exposure,
     File,
     Force,
     Group,
     KeepExtremes,
+    Loss,
     Scheduler,
     Targets,
     Task,
+    Weights,
     one,
     reads_a_table,
     split_list,
 )
 from tansig.cli.outputs import check_out, is_model, is_scored_table, is_scorer
 from tansig.cli.printing import as_flag, print_table, print_training, spelt, tell
-from tansig.errors import InputError
+from tansig.errors import InputError, Message
 
 if TYPE_CHECKING:
     from tansig.io.cells import ReadOptions
@@ -58,7 +61,10 @@ def train(
     task: Task = None,
     drop: Drop = None,
     group: Group = None,
-    weights: Annotated[str | None, one("COL", "Column with each row's weight.")] = None,
+    weights: Weights = None,
+    exposure: Exposure = None,
+    loss: Loss = None,
+    power: Annotated[float | None, one("P", "Power of the tweedie loss, between 1 and 2.")] = None,
     balance: Annotated[bool, Option("--balance", help="Weight classes so that each counts equally.")] = False,
     keep_extremes: KeepExtremes = False,
     algorithm: Annotated[str | None, one("NAME", "Training algorithm, such as trainlm or trainscg.")] = None,
@@ -72,6 +78,9 @@ def train(
     memory: Annotated[
         str | None, one("SIZE", "Hold this much of a Parquet table, such as 4GB; the rest waits on disk.")
     ] = None,
+    verdict: Annotated[
+        bool, Option(help="Compare with a constant, a linear model and boosting.", show_default=False)
+    ] = True,
     as_json: Annotated[bool, Option("--json", help="Print the results as one JSON object.")] = False,
     force: Force = False,
 ) -> None:
@@ -84,6 +93,8 @@ def train(
 
         check_out(out, [file, reading.targets_from], is_model, force)
         check_model_path(out)
+    if power is not None and loss != "tweedie":
+        raise InputError("--power is that of the tweedie loss. Add --loss tweedie.")
     sizes = split_list(hidden) or []
     if not all(size.isdecimal() for size in sizes):
         raise InputError(f"--hidden takes whole numbers, such as 15 or 20,10, not {hidden!r}.")
@@ -105,6 +116,8 @@ def train(
             task,
             group=group,
             weights=weights,
+            exposure=exposure,
+            loss=loss,
             keep_extremes=keep_extremes or bool(spread),
         )
         from tansig.interactive.window import SPELLING
@@ -115,6 +128,8 @@ def train(
             problem,
             balance,
             keep_extremes=keep_extremes,
+            loss=loss,
+            power=power,
             algorithm=algorithm,
             hidden=tuple(map(int, sizes)) or None,
             members=members,
@@ -129,7 +144,13 @@ def train(
         notes.append(f"The test results are of {scored:,} of the test rows, drawn at random.")
     if out is not None:
         trained.model.save(out)
+    judged = None
+    try:
+        judged = trained.verdict().to_dict() if verdict else None
+    except InputError as error:
+        notes.append(Message(error.cause, *error.remedies))
     summary = trained.summary() | {
+        "verdict": judged,
         "notes": [*map(spelt, notes)],
         "caveats": [*map(spelt, trained.model.caveats_)],
         "model": out and str(out),

@@ -4,6 +4,8 @@ Each column predicts the target alone, by the mean of the other rows with the sa
 itself out keeps identifiers from looking perfect.
 """
 
+from collections.abc import Iterator
+
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
@@ -18,31 +20,35 @@ def find_leaks(inputs: pd.DataFrame, targets: pd.DataFrame, task: str) -> dict[s
     if len(inputs) < MIN_ROWS:
         return {}
     rows = np.random.default_rng(0).permutation(len(inputs))[:MAX_ROWS]
-    leaks = {}
-    for target_name, target in targets.iloc[rows].items():
-        classes = task == "classification"
-        truth = pd.factorize(target)[0] if classes else target.rank().to_numpy()
-        explained = _class_share if classes else _variance_share
-        for name, column in inputs.iloc[rows].items():
-            share = max(explained(cells, truth) for cells in _partitions(column, truth if classes else None))
-            if share >= SUSPICIOUS:
-                leaks[str(name)] = f"alone it explains {share:.0%} of the variation in {target_name!r}"
+    classes, leaks = task == "classification", {}
+    explained = _class_share if classes else _variance_share
+    truths = {
+        name: pd.factorize(target)[0] if classes else target.rank().to_numpy()
+        for name, target in targets.iloc[rows].items()
+    }
+    for name, column in inputs.items():
+        ordered = column.dtype.kind in "iufM"
+        values = column.to_numpy() if isinstance(column.dtype, np.dtype) else column.array
+        codes = pd.factorize(values.take(rows), sort=ordered)[0] + 1
+        for target, truth in truths.items():
+            partitions = [codes, *_bands(codes, truth if classes else None)] if ordered else [codes]
+            if (share := max(explained(cells, truth) for cells in partitions)) >= SUSPICIOUS:
+                leaks[str(name)] = f"alone it explains {share:.0%} of the variation in {target!r}"
     return leaks
 
 
-def _partitions(column: pd.Series, classes: NDArray | None) -> list[NDArray]:
-    """Ways to put rows with like values in one cell. Gaps make a cell of their own."""
-    partitions = [pd.factorize(column.array)[0] + 1]
-    if column.dtype.kind in "iufM":
-        rank = np.nan_to_num(column.rank(method="min").to_numpy(float, na_value=np.nan))
-        partitions.append(np.ceil(rank / np.sqrt(len(rank))).astype(int))
-        if classes is not None:
-            # Cuts at the edges of each class find a threshold exactly, even that of a rare class.
-            low, high = np.full(classes.max() + 1, np.inf), np.zeros(classes.max() + 1)
-            np.minimum.at(low, classes, rank)
-            np.maximum.at(high, classes, rank)
-            partitions.append(np.searchsorted(np.union1d(low - 0.5, high + 0.5), rank))
-    return partitions
+def _bands(codes: NDArray, classes: NDArray | None) -> Iterator[NDArray]:
+    """Ways to put rows with near values in one cell. `codes` rise with the values, and are 0 for gaps."""
+    counts = np.bincount(codes)
+    counts[0] = 0
+    rank = (counts.cumsum() - counts + 1)[codes] * (codes > 0)
+    yield np.ceil(rank / np.sqrt(len(rank))).astype(int)
+    if classes is not None:
+        # Cuts at the edges of each class find a threshold exactly, even that of a rare class.
+        low, high = np.full(classes.max() + 1, len(rank)), np.zeros(classes.max() + 1, int)
+        np.minimum.at(low, classes, rank)
+        np.maximum.at(high, classes, rank)
+        yield np.searchsorted(np.union1d(low - 0.5, high + 0.5), rank)
 
 
 def _variance_share(cells: NDArray, truth: NDArray) -> float:

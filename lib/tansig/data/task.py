@@ -36,6 +36,11 @@ class Problem:
     def target_names(self) -> list[str]:
         return [str(name) for name in pd.DataFrame(self.target).columns]
 
+    @property
+    def read_columns(self) -> pd.DataFrame:
+        """The columns that a later file is read for: the inputs, and any exposure."""
+        return pd.concat([self.inputs, self.exposure], axis=1)
+
     def notes(self) -> list[str]:
         """What the table's owner should know before trusting a score."""
         notes = [f"Rows left out for want of a target: {self.unlabelled:,}."] if self.unlabelled else []

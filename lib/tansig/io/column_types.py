@@ -130,12 +130,13 @@ def _interpret_text(text: pa.Array, hints: Hints) -> tuple[pa.Array, Format]:
     kind = hints.kind or _likeliest_kind(filled)
     if kind == "text" or (kind == "number" and not hints.kind and are_codes(filled)):
         return text, Format("text")
+    if hints.kind == "number":  # A model that was fitted on a data frame takes true and false as 1 and 0.
+        answers = pc.index_in(pc.ascii_lower(filled), pa.array(["false", "no", "true", "yes"], TEXT))
+        if answers.null_count == filled.null_count:
+            return _numbers(Numbers(pc.greater(answers, 1).cast("float64")), hints)
     try:
-        if (
-            kind == "number"
-            and b" day" in raw_bytes(filled[:100])
-            and not matches(filled, DURATION).false_count
-        ):
+        in_days = kind == "number" and b" day" in raw_bytes(sample(filled))
+        if in_days and not matches(filled, DURATION).false_count:
             return _numbers(Numbers(parse_days(filled)), hints)
         if kind == "date":
             return _dates(parse_iso(filled) or parse_dates(filled, hints.order, hints.order_fallback), hints)

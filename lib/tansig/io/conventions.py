@@ -13,14 +13,15 @@ if TYPE_CHECKING:
     from tansig.data.encoding import Encoding
 
 
-class Trained(Protocol):
+class FittedModel(Protocol):
     """What the reader needs of a fitted model."""
 
     encoding_: "Encoding"
     metadata_: dict[str, Any]
+    targets_: Any  # Only its `exposure` is read: a column's name, or None.
 
 
-def attach(model: Trained, metadata: dict[str, Any]) -> None:
+def attach(model: FittedModel, metadata: dict[str, Any]) -> None:
     """Give a fitted model the result of `Reading.metadata`, and so its export the missing-value codes."""
     model.metadata_ = metadata
     model.encoding_ = model.encoding_.with_missing(metadata.get("reading", {}).get("missing", {}))
@@ -40,18 +41,22 @@ class Conventions:
     samples: str | None = None
     width: int | None = None  # columns in the training file
     duration_seconds: int = 86_400  # the unit of durations
+    optional: str | None = None  # the column of the exposure, which a later file need not have
 
     @classmethod
-    def of(cls, model: Trained) -> "Conventions":
+    def of(cls, model: FittedModel) -> "Conventions":
         """For the columns that a model uses. One that was fitted on a data frame knows only their kinds."""
         kinds = {
             column.name: column.kind if column.kind in ("number", "date") else "text"
             for column in model.encoding_.used
         }
+        exposure = model.targets_.exposure
+        kinds |= {exposure: "number"} if exposure else {}
         try:
             saved = dict(getattr(model, "metadata_", {}).get("reading", {}))
             if formats := saved.pop("formats", {}):
                 saved.setdefault("duration_seconds", 1)  # Model files of version 1 counted seconds.
+            saved["optional"] = exposure
             return cls(
                 {name: Format(**formats.get(name, {"kind": kind})) for name, kind in kinds.items()}, **saved
             )
@@ -63,7 +68,7 @@ class Conventions:
         found = match_columns(self.formats, columns)
         if "x1" in self.formats.keys() - found and PANDAS_UNNAMED in columns:  # as version 1 named it
             found["x1"] = PANDAS_UNNAMED
-        if absent := [repr(name) for name in self.formats if name not in found]:
+        if absent := [repr(name) for name in self.formats if name not in found and name != self.optional]:
             raise InputError(
                 f"The model needs the missing column{'s' * (len(absent) > 1)} {some_names(absent)}. "
                 f"The file has: {some_names(columns)}."

@@ -35,7 +35,7 @@ _CALENDAR = "|".join(
 )
 _CLOCK = r"(\d\d?)[:.](\d\d)(?:[:.](\d\d(?:\.\d+)?))? ?([AaPp][Mm])? ?(?:Z|UTC|([-+])(\d\d):?(\d\d)?)?"
 DATE = f"(?:{_CALENDAR})(?:(?:T|,? ){_CLOCK})?"
-DURATION = r"-?\d+ days?,? \+?\d+:\d\d:[\d.]+"  # as pandas and Python write one
+DURATION = r"-?\d+ days?(?:,? \+?\d+:\d\d:[\d.]+)?"  # as pandas and Python write one
 _EPOCH = date(1970, 1, 1).toordinal()
 _FIRST_SHORT_YEAR = 1950
 

@@ -54,7 +54,7 @@ def find_header(head: Rows, header_row: int | None, needed: Sequence[str] = ()) 
     while header_row is None and top - 1 in filled and not rows[top - 1][0].startswith("#"):
         top -= 1
     band = [*range(top, at + 1), *units]
-    if header_row is None:
+    if header_row is None and len(band) > 1:
         codes = 2 * sum(map(bool, map(_is_code, rows[at]))) >= sum(map(bool, rows[at]))
         spelt_out = [row for row in units if codes and sum(map(len, rows[row])) > 3 * _n_names(rows[row]) > 0]
         spelt_out = [row for row in spelt_out if _n_names(rows[row]) >= _n_names(rows[at])]
@@ -85,7 +85,7 @@ def _likeliest_names(rows: Rows, needed: Sequence[str]) -> tuple[int, int]:
         if has_figures and best < 0 and below and _describes(below[0], below[1:12]):
             continue  # Numbers above the names.
         if has_figures and not (best < 0 and names and mentions(row, needed)):
-            if not (_numbers_the_columns(row, below) or (names and _unlike(row, below))):
+            if len(names) < most or not (_numbers_the_columns(row, below) or (names and _unlike(row, below))):
                 names = set()
             elif best < 0:
                 names = set(row)

@@ -33,7 +33,7 @@ from tansig.io.cells import (
 )
 from tansig.io.column_types import Format
 from tansig.io.columns import agreed, codes_for, read_columns
-from tansig.io.conventions import Conventions, Trained
+from tansig.io.conventions import Conventions, FittedModel
 from tansig.io.database import local_path
 from tansig.io.header import is_word
 from tansig.io.sources import LARGE, check_options, from_arrow, read_cells, read_targets, side_by_side
@@ -56,7 +56,7 @@ def read_table(
     separator: str | None = None,
     encoding: str | None = None,
     samples: str | None = None,
-    like: Trained | None = None,
+    like: FittedModel | None = None,
     query: str | None = None,
     range: str | None = None,
     number: str | Sequence[str] = (),

@@ -5,6 +5,7 @@ import os
 from collections.abc import Iterator
 from datetime import date, datetime, time, timedelta
 from decimal import Decimal
+from functools import partial
 from itertools import chain
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -15,7 +16,7 @@ import pyarrow.compute as pc
 
 from tansig.errors import InputError, check_choice
 from tansig.files import replacing
-from tansig.io.cells import EXACT_DIGITS, TEXT, as_text, matches, raw_bytes
+from tansig.io.cells import EXACT_DIGITS, TEXT, as_text, in_threads, matches, raw_bytes
 from tansig.io.numbers import NUMBER
 
 SEPARATORS = {".csv": ",", ".tsv": "\t"}
@@ -27,6 +28,8 @@ _CELL_FORMATS = {
     time: "hh:mm:ss",
     timedelta: "[h]:mm:ss",
 }
+_NOTHING = pa.scalar("", TEXT)
+_ORDINARY = bytes(set(range(256)) - set(b'-=+@,;"\t\r\n'))
 _BATCH_ROWS = 65_536
 
 
@@ -73,27 +76,38 @@ def _write_delimited(table: pa.Table, tables: Iterator[pa.Table], path: Path, se
             file.write("\ufeff".encode())  # Without the mark, Excel garbles accents.
         file.write((separator.join(header.to_pylist()) + "\n").encode())
         for batch in (batch for part in chain([table], tables) for batch in part.to_batches(_BATCH_ROWS)):
-            fields = [_fields(column, separator) for column in batch.columns]
-            lines = pc.binary_join_element_wise(*fields, pa.scalar(separator, TEXT))
-            file.write(("\n".join(lines.to_pylist()) + "\n").encode())
+            fields = in_threads(partial(_fields, separator=separator), batch.columns, len(batch))
+            lines = pc.binary_join_element_wise(*fields, pa.scalar(separator, TEXT), null_handling="replace")
+            file.write(raw_bytes(pc.binary_join_element_wise(lines, _NOTHING, pa.scalar("\n", TEXT))))
 
 
 def _fields(column: pa.Array, separator: str) -> pa.Array:
-    text = as_text(column).fill_null("")
+    text = as_text(column)
     if pa.types.is_floating(column.type) or pa.types.is_timestamp(column.type):
         return text
+    marks = raw_bytes(text).translate(None, _ORDINARY)
     # A spreadsheet runs a cell that starts like a formula, unless an apostrophe comes first.
-    risky = pc.match_substring_regex(text, r"^\s*[-=+@].|^[\t\r]")
-    for harmless in (r"-\d+(?:[.,]\d+)?", f" *(?:{NUMBER}) *"):  # The second is slow to compile.
-        risky = pc.and_not(risky, matches(text, harmless)) if risky.true_count else risky
-    if risky.true_count:
-        text = pc.if_else(risky, pc.utf8_replace_slice(text, 0, 0, "'"), text)
-    special = pc.match_substring_regex(text, f'[{separator};"\r\n]')
-    if special.true_count:
-        quote, nothing = pa.scalar('"', TEXT), pa.scalar("", TEXT)
-        quoted = pc.binary_join_element_wise(quote, pc.replace_substring(text, '"', '""'), quote, nothing)
-        text = pc.if_else(special, quoted, text)
+    if marks.translate(None, b',;"\n') and not _are_numbers(text):
+        risky = pc.match_substring_regex(text, r"^\s*[-=+@].|^[\t\r]")
+        for harmless in (r"-\d+(?:[.,]\d+)?", f" *(?:{NUMBER}) *"):  # The second is slow to compile.
+            risky = pc.and_not(risky, matches(text, harmless)) if risky.true_count else risky
+        if risky.true_count:
+            text = pc.if_else(risky, pc.utf8_replace_slice(text, 0, 0, "'"), text)
+    special = f'{separator};"\r\n'
+    if any(mark in marks for mark in special.encode()):
+        quote = pa.scalar('"', TEXT)
+        quoted = pc.binary_join_element_wise(quote, pc.replace_substring(text, '"', '""'), quote, _NOTHING)
+        text = pc.if_else(pc.match_substring_regex(text, f"[{special}]"), quoted, text)
     return text
+
+
+def _are_numbers(text: pa.Array) -> bool:
+    """A quick way to clear a column. A cast that fails is slow, so a few values are tried first."""
+    try:
+        text[:10].cast("float64")
+        return not pc.is_finite(text.cast("float64")).false_count
+    except pa.ArrowInvalid:
+        return False
 
 
 def _write_workbook(table: pa.Table, path: Path) -> None:

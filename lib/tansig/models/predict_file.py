@@ -88,7 +88,7 @@ class FileScorer:
                 surprise = surprise._replace(column=list(reading.values)[place])
             moved = surprise._replace(rows=self.n_rows + scored[surprise.rows])
             self._surprises.setdefault((surprise.column, surprise.kind), []).append(moved)
-        self._notes += [note for note in cells.notes if note not in self._notes]
+        self._note(*cells.notes)
         self.n_rows, self.n_scored = self.n_rows + len(kept), self.n_scored + len(scored)
 
         columns, predictions = given_columns(reading, typed), self._predictions(table)
@@ -144,25 +144,36 @@ class FileScorer:
         model, classes = self.model, self.model.targets_.classes
         with warnings.catch_warnings(action="ignore", category=SurpriseWarning):  # The notes name them.
             outputs = model.outputs(table)
-        amounts = {"prediction": outputs}
+        amounts = {"prediction": self._totals(outputs, table)}
         if self.interval is not None:
             amounts["lower"], amounts["upper"] = model.interval(table, self.interval)
         if classes is None:
-            names = model.metadata_.get("targets")
-            return {
-                name: column
-                for stem in amounts
-                for name, column in _named(stem, amounts[stem], names).items()
-            }
-        chosen = pa.array(classes).take(for_each_class(outputs).argmax(axis=1))
-        chances = model.estimates(outputs).T
-        return {"prediction": chosen} | {
-            f"probability_{c}": pa.array(p) for c, p in zip(classes, chances, strict=True)
-        }
+            return dict(_named(amounts, model.metadata_.get("targets")))
+        columns = {"prediction": pa.array(classes).take(for_each_class(outputs).argmax(axis=1))}
+        for name, chances in zip(classes, model.estimates(outputs).T, strict=True):
+            columns[f"probability_{name}"] = pa.array(chances)
+        return columns
+
+    def _totals(self, amounts: np.ndarray, table: pd.DataFrame) -> np.ndarray:
+        """Times the exposure, if the model was trained with one and the file has its column."""
+        if (name := self.model.targets_.exposure) is None:
+            return amounts
+        if name not in table:
+            self._note(f"The file has no column {name!r}, so the predictions are for one unit of it.")
+            return amounts
+        exposure = table[name].to_numpy(float)
+        if np.isnan(exposure).any():
+            self._note(f"Rows without a value for {name!r} get no prediction.")
+        gaps = np.where(np.isnan(exposure), np.nan, 1.0)[:, None]
+        return self.model.targets_.times_exposure(amounts, np.nan_to_num(exposure)) * gaps
+
+    def _note(self, *notes: str) -> None:
+        self._notes += [note for note in notes if note not in self._notes]
 
 
-def _named(stem: str, outputs: np.ndarray, names: Sequence[str] | None) -> dict[str, pa.Array]:
-    columns = [pa.array(column, from_pandas=True) for column in outputs.T]
-    if len(columns) == 1:
-        return {stem: columns[0]}
-    return {f"{stem}_{names[at] if names else at + 1}": column for at, column in enumerate(columns)}
+def _named(amounts: dict[str, np.ndarray], targets: Sequence[str] | None) -> Iterator[tuple[str, pa.Array]]:
+    """With several targets, each column's name ends in its target's name or number."""
+    for stem, outputs in amounts.items():
+        for at, column in enumerate(outputs.T):
+            name = stem if outputs.shape[1] == 1 else f"{stem}_{targets[at] if targets else at + 1}"
+            yield name, pa.array(column, from_pandas=True)
