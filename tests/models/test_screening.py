@@ -30,9 +30,9 @@ def examples(X, y, cuts=()):
     return Examples(InMemory(partitions)).screened()
 
 
-def prepared(X, y, cuts=(), **options):
+def prepared(X, y, cuts=(), validation=0.0, **options):
     screened = examples(X, y, cuts)
-    return screened.prepare(screened.split("random", 0.15, 0.15, 0), "standard", "mse", **options)
+    return screened.prepare(screened.split("random", validation, 0.15, 0), "standard", "mse", **options)
 
 
 def plane(n, seed=0):
@@ -161,10 +161,13 @@ def test_copies_stay_in_one_part(make, n, copied):
     X, y = make(n)
     source = np.arange(n + copied) % n
     X = X.iloc[source].assign(Nr=range(len(source)), ref=[f"R{row}" for row in range(len(source))])
-    ready = prepared(X, np.asarray(y)[source])
+    ready = prepared(X, np.asarray(y)[source], validation=0.15)
     assert sum(len(set(source[rows])) for rows in ready.split) == n
     np.testing.assert_allclose(np.array(ready.sizes) / len(X), [0.7, 0.15, 0.15], atol=0.06)
-    assert len(set(ready.sample(0, len(X), 0).groups)) <= len(set(source[ready.split.train]))
+    ready = prepared(X, np.asarray(y)[source])  # The members of a committee then make their own folds.
+    assert len(set(ready.sample(0, len(X), 0).groups)) == pytest.approx(
+        len(set(source[ready.split.train])), rel=1e-3
+    )
 
 
 def test_noise_that_was_pasted_thrice_gives_no_score():

@@ -24,6 +24,9 @@ def with_quantiles(sample: EncodedRows, limit: float | None, ranks: bool) -> Enc
             continue
         values = np.sort(values.astype(float, copy=False))
         values = values[: values.searchsorted(np.nan)]
+        if _is_flag(columns[place], values):
+            columns[place] = replace(columns[place], limit=limit)
+            continue
         changes: dict[str, object] = {}
         if limit is not None:
             changes |= {"limit": limit, **_scale_without_extremes(columns[place], values)}
@@ -31,6 +34,12 @@ def with_quantiles(sample: EncodedRows, limit: float | None, ranks: bool) -> Enc
             changes |= _rank_map(values)
         columns[place] = replace(columns[place], **changes)  # type: ignore[arg-type]
     return replace(encoding, columns=tuple(columns))
+
+
+def _is_flag(column: Column, values: np.ndarray) -> bool:
+    """Whether the sorted values are the column's lowest and highest, and no others."""
+    low, high = column.span
+    return bool(0 < values.searchsorted(low, "right") == values.searchsorted(high) < len(values))
 
 
 def _scale_without_extremes(column: Column, values: np.ndarray) -> dict[str, float]:

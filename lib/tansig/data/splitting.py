@@ -38,7 +38,9 @@ class Split(NamedTuple):
             rows = np.asarray(() if given is None else given)
             if rows.dtype == bool and rows.shape == (n_rows,):
                 rows = np.flatnonzero(rows)
-            whole = rows.ndim == 1 and rows.dtype.kind in "iuf" and (rows % 1 == 0).all()
+            whole = rows.ndim == 1 and (
+                rows.dtype.kind in "iu" or (rows.dtype.kind == "f" and not (rows % 1).any())
+            )
             if not whole or ((rows < 0) | (rows >= n_rows)).any():
                 raise InputError(f"The {name} rows must be a mask, or positions from 0 to {n_rows - 1}.")
             parts.append(rows.astype(np.intp))

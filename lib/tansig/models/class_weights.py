@@ -28,8 +28,8 @@ def single_answer(targets: Targets, outputs: np.ndarray) -> list[str]:
     if targets.classes is None or outputs.shape[1] == 1 or len(chosen) > 1:
         return []
     cause = (
-        f"The model answers {targets.classes[chosen[0]]!r} for all {len(outputs):,} training rows that it was "
-        "tried on. Its probabilities may still rank them."
+        f"The model answers {targets.classes[chosen[0]]!r} for all {len(outputs):,} training rows that "
+        "it was tried on. Its probabilities may still rank them."
     )
     balance = Remedy("To have rare classes chosen, add {}.", "class_weight", "balanced")
     return [Message(cause) if targets.class_weights else Message(cause, balance)]

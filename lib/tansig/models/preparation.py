@@ -7,7 +7,7 @@ from collections import Counter
 from collections.abc import Mapping
 from copy import copy
 from dataclasses import replace
-from functools import partial
+from functools import cached_property, partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -79,8 +79,6 @@ class Examples:
             self._class_sizes = np.array([sizes[label] for label in self.classes.tolist()])
 
         self._screened = False
-        self._counters: list[int] = []
-        self._copies: screening.Copies | None = None
 
     @classmethod
     def of(
@@ -139,17 +137,32 @@ class Examples:
             by_partition = self.partitions.gather(_ends, self.first_rows)
             for name, ends in zip(self._y.names, zip(*by_partition, strict=True), strict=True):
                 check_ends(name, ends)
-        rows, _ = draw_rows(self._sizes, screening.sample_size(self.n_usable), seed=0)
-        sampled = self.partitions.gather(partial(_cells, self.classes), rows)
-        cells, targets = (np.hstack(some) for some in zip(*sampled, strict=True))
         other = copy(self)
         other._screened = True
-        if self._names:  # The columns of an array were chosen one by one, and have no names to tell by.
-            other._counters = screening.find_counters(cells, self._names, self.n_rows)
-        if not self._grouped:
-            names, classifying = self._names or [""] * len(cells), self.classes is not None
-            other._copies = screening.Copies.find(cells, targets, classifying, names, other._counters)
         return other
+
+    @cached_property
+    def _sampled_cells(self) -> tuple[np.ndarray, np.ndarray]:
+        rows, _ = draw_rows(self._sizes, screening.sample_size(self.n_usable), seed=0)
+        cells, targets = zip(*self.partitions.gather(partial(_cells, self.classes), rows), strict=True)
+        return np.hstack(cells), np.hstack(targets)
+
+    @property
+    def _counters(self) -> list[int]:
+        """The columns of an array were chosen one by one, and have no names to tell a counter by."""
+        if not self._screened or not self._names:
+            return []
+        return screening.find_counters(self._sampled_cells[0], self._names, self.n_rows)
+
+    @property
+    def _copies(self) -> screening.Copies | None:
+        return self._found_copies if self._screened and not self._grouped else None
+
+    @cached_property
+    def _found_copies(self) -> screening.Copies | None:
+        cells, targets = self._sampled_cells
+        names = self._names or [""] * len(cells)
+        return screening.Copies.find(cells, targets, self.classes is not None, names, self._counters)
 
     def usual_loss(self) -> str:
         """The default loss for these targets: see `log_link.usual_loss`."""
@@ -205,9 +218,11 @@ class Examples:
             raise InputError("On a Dask data frame, split must be 'random' or 'time', not lists of rows.")
         if not isinstance(parts, tuple | list) or not 1 <= len(parts) <= 3:
             raise InputError("split must be 'random', 'time', or the (train, validation, test) rows.")
-        usable = self._whole.usable
-        given = Split.from_indices(self.n_rows, *parts)
-        return Split.from_indices(self.n_rows, *(np.intersect1d(rows, usable, True) for rows in given))
+        given, unusable = Split.from_indices(self.n_rows, *parts), self._whole.unusable
+        split = Split(*(np.sort(rows if unusable is None else rows[~unusable[rows]]) for rows in given))
+        if not len(split.train):
+            raise InputError("The split has no training rows.")
+        return split
 
     def prepare(
         self,
@@ -257,7 +272,8 @@ class Examples:
             tilts = None if by_class is None or not self._screened else np.where(by_class, by_class, 1.0)
             targets = replace(targets, class_weights=None if tilts is None else tuple(tilts.tolist()))
 
-        read = partial(_read, encoding, targets, by_class, self.classes, self._copies)
+        copies = None if sizes[:, 1].any() else self._copies  # They matter only if training makes folds.
+        read = partial(_read, encoding, targets, by_class, self.classes, copies)
         partitions = self.partitions.map(read, splits, self._first_usable)
         whole_split = split if isinstance(split, Split) else None
         prepared = Prepared(encoding, targets, whole_split, partitions, sizes, amounts, shares)
