@@ -178,8 +178,11 @@ def test_a_rare_class_gets_a_threshold_whose_figures_are_not_flattered():
     chance = rng.beta(1, 15, 4000).clip(max=0.45)
     member = rng.random(4000) < chance
     rare = rare_class(Outputs.of(np.where(member, "Yes", "No"), np.c_[1 - chance, chance], "classification"))
-    precision, recall, thresholds = theirs.precision_recall_curve(member, chance)
-    assert rare.threshold == thresholds[np.argmax((precision * recall / (precision + recall + 1e-99))[:-1])]
+    picked = chance >= rare.threshold
+    assert rare.precision == pytest.approx(theirs.precision_score(member, picked))
+    assert rare.recall == pytest.approx(theirs.recall_score(member, picked))
+    best = max(theirs.f1_score(member, chance >= other) for other in np.linspace(0.02, 0.3, 29))
+    assert theirs.f1_score(member, picked) > 0.9 * best
     assert rare.sentence.startswith("The model never answers 'Yes'")
 
     def on_noise():

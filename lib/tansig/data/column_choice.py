@@ -3,6 +3,8 @@
 import math
 import re
 from collections import Counter
+from dataclasses import replace
+from itertools import islice
 
 import numpy as np
 
@@ -15,6 +17,7 @@ MAX_LEVELS = 10_000  # with an input of their own, in one column
 RARE = 5  # a level with fewer training rows is pooled with the other rare ones
 _MOST_POOLED = 0.25  # If rare levels hold more of the rows than this, fewer rows suffice for a level.
 _FEW_LEVELS = 10
+_GLIMPSE = 1000  # texts, of a long column in which nearly all differ
 _CYCLES = {"year": 365.2425, "week": 7.0, "day": 1.0}
 _EMAIL = re.compile(r"[^@\s]+@[^@\s]+\.[a-z]{2,}")
 _PERSON_NAME = re.compile(
@@ -25,6 +28,10 @@ _PERSON_NAME = re.compile(
 
 
 def choose_column(summary: ColumnSummary, scaling: str) -> Column:
+    if len(summary.counts) > max(5 * _GLIMPSE, 0.95 * summary.counts.total()):
+        some = replace(summary, counts=Counter(dict(islice(summary.counts.items(), _GLIMPSE))))
+        if (column := choose_column(some, scaling)).kind in ("identifier", "free text"):
+            return column
     name, counts = summary.name, count_levels(summary.counts)
     keys = counts.keys() - {""}
     present = counts.total() - counts[""]

@@ -16,6 +16,7 @@ if TYPE_CHECKING:
 
 Columns = Mapping[str, Sequence[float]]
 
+_LOSSES = {"crossentropy": "log loss; the errors below are that divided by the number of outputs"}
 # Each gauge's column of the record, its label and format, and the setting that limits it.
 GAUGES = (
     ("epoch", "Epoch", "{:,.0f}", "epochs"),
@@ -61,11 +62,16 @@ def model_card(model: Model) -> Html:
     layers = "-".join(map(str, network.sizes))
     facts = {
         "Network": f"{layers} ({', '.join(network.transfer)}), {network.n_weights:,} weights",
+        "Members": (members := model.settings_.get("members", 1)) > 1
+        and f"{members}; the record below is the first's",
+        "Loss": _LOSSES.get(loss := model.settings_.get("loss", ""), loss),
         "Inputs": some_names([column.name for column in model.encoding_.used]),
         "Left out": some_names([f"{name} ({why})" for name, why in model.encoding_.left_out.items()]),
         "Target": some_names(targets.names),
+        "Exposure": targets.exposure,
         "Classes": some_names(targets.classes or ()),
-        "Rows": split and some_names([f"{len(rows):,} {part}" for part, rows in split._asdict().items()]),
+        "Rows": split
+        and some_names([f"{len(rows):,} {part}" for part, rows in split._asdict().items() if len(rows)]),
     }
     return card(
         tag("b", repr(model)),

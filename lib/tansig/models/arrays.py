@@ -107,16 +107,20 @@ def _write_numbers(
     offsets, scales, limits, fills = constants[0], constants[1], constants[2], constants[3]
     firsts, gaps, width, finite = places[1], places[2], len(offsets), True
     scaled, values, ranks = np.empty(width), np.zeros(_BLOCK_ROWS), np.zeros(_BLOCK_ROWS)
+    raw = np.empty((_BLOCK_ROWS, width))
     for start in range(0, len(rows), _BLOCK_ROWS):
         block, inputs = rows[start : start + _BLOCK_ROWS], out[start : start + _BLOCK_ROWS]
-        for r in range(len(block)):
-            row, unusual = np.uintp(block[r]), False
+        for r in range(len(block)):  # A bare copy lets the reads of scattered rows overlap.
             for k in range(width):
-                scaled[k] = (numbers[row, k] - offsets[k]) / scales[k]
+                raw[r, k] = numbers[np.uintp(block[r]), k]
+        for r in range(len(block)):
+            unusual = False
+            for k in range(width):
+                scaled[k] = (raw[r, k] - offsets[k]) / scales[k]
                 unusual |= not abs(scaled[k]) < limits[k]
             for k in range(width if unusual else 0):
                 if not abs(scaled[k]) < limits[k]:
-                    value = (fills[k] - offsets[k]) / scales[k] if np.isnan(numbers[row, k]) else scaled[k]
+                    value = (fills[k] - offsets[k]) / scales[k] if np.isnan(raw[r, k]) else scaled[k]
                     finite &= abs(value) < np.inf
                     excess = abs(value) - limits[k]
                     scaled[k] = np.copysign(limits[k] + np.log1p(excess), value) if excess > 0 else value
@@ -125,11 +129,11 @@ def _write_numbers(
 
         for k in range(width):
             for r in range(len(block) if gaps[k] >= 0 else 0):
-                inputs[r, gaps[k]] = 1.0 if np.isnan(numbers[np.uintp(block[r]), k]) else constants[4, k]
+                inputs[r, gaps[k]] = 1.0 if np.isnan(raw[r, k]) else constants[4, k]
             if not n_knots[k]:
                 continue
             for r in range(len(block)):
-                value = numbers[np.uintp(block[r]), k]
+                value = raw[r, k]
                 values[r], ranks[r] = fills[k] if np.isnan(value) else value, knots[k, 1, 0]
             for j in range(1, n_knots[k]):  # A sum of ramps needs no search, and so no branch.
                 low, high = knots[k, 0, j - 1], knots[k, 0, j]

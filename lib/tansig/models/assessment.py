@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from itertools import permutations
 from typing import NamedTuple
 
 import numpy as np
@@ -259,8 +258,8 @@ class RareClass(NamedTuple):
 def rare_class(held_out: Outputs) -> RareClass | None:
     """For the rarest class, if it has under two fifths of an even share and occurs at least 4 times.
 
-    The threshold has the best F1 on these rows. So that its precision and recall are not flattered, each
-    half of the rows is judged by the threshold of the other half.
+    The threshold has the best F1 that these rows' probabilities lead one to expect. It does not depend on
+    their targets, so its precision and recall are not flattered.
     """
     if held_out.task != "classification" or not held_out.finite:
         return None
@@ -269,19 +268,15 @@ def rare_class(held_out: Outputs) -> RareClass | None:
     curve = ranking(member, score, shares)
     if curve.share >= _RARE / len(held_out.names) or member.sum() < 4:
         return None
-    by_class = np.argsort(member, kind="stable")
-    precisions, hits = [], 0.0
-    for half, other in permutations((by_class[::2], by_class[1::2])):
-        picked = half[score[half] >= ranking(member[other], score[other], shares[other]).best_threshold]
-        if shares[picked].any():
-            precisions.append(np.average(member[picked], weights=shares[picked]))
-            hits += shares[picked] @ member[picked]
+    threshold = ranking(score, score, shares).best_threshold if score.any() else 0.0
+    picked = score >= threshold
+    hits = shares[picked] @ member[picked]
     return RareClass(
         held_out.names[rarest],
         float(curve.share),
         curve.average_precision,
-        curve.best_threshold,
-        precision=_mean(precisions),
+        threshold,
+        precision=float(hits / shares[picked].sum()),
         recall=float(hits / curve.share),
         ever_chosen=bool((held_out.chosen == rarest).any()),
     )

@@ -95,6 +95,8 @@ def _plot_record(model: Model, kind: str, options: dict[str, Any]) -> Figure:
     if kind == "performance":
         loss = _LOSSES.get(settings.get("loss") or model.get_params()["loss"], "Error")
         scaled = loss == _LOSSES["mse"] and settings.get("normalization", "none") != "none"
+        if settings.get("members", 1) > 1:
+            options.setdefault("title", f"The first of {settings['members']} members")
         options.setdefault("loss", loss + ", scaled" * scaled)
         return training.performance(model.record_, **options)
     options.setdefault("target", settings.get("min_grad"))

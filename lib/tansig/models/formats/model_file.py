@@ -85,9 +85,11 @@ def save(model: Saveable, path: str | os.PathLike[str]) -> None:
         "record": model.record_ and _pack_record(model.record_, model.weights_),
     }
     try:
-        lines = [f'"{key}": {json.dumps(v, allow_nan=False, default=_listed)}' for key, v in content.items()]
-        checksum = _checksum(json.loads("{" + ",".join(lines) + "}"))
-        lines.append(f'"checksum": "{checksum}"')
+        texts = {key: json.dumps(value, allow_nan=False, default=_listed) for key, value in content.items()}
+        as_read = {
+            key: model.weights_ if key == "weights" else json.loads(text) for key, text in texts.items()
+        }
+        lines = [f'"{key}": {text}' for key, text in texts.items()] + [f'"checksum": "{_checksum(as_read)}"']
         write_file(path, ("{\n" + ",\n".join(lines) + "\n}\n").encode())
     except OSError as error:
         raise InputError(f"Cannot write {path}: {error.strerror}.") from error
@@ -172,7 +174,8 @@ def restore(content: dict[str, Any]) -> Fitted:
 
 def _checksum(content: dict[str, Any]) -> str:
     """Of the values, so that other indentation or line ends do not count as damage."""
-    return sha256(json.dumps(content, sort_keys=True).encode()).hexdigest()
+    weights = np.array(content["weights"], dtype="<f8").tobytes()
+    return sha256(weights + json.dumps(content | {"weights": None}, sort_keys=True).encode()).hexdigest()
 
 
 def _kind(targets: Targets) -> str:
