@@ -1,13 +1,17 @@
-"""Files that are either whole or absent, and folders that are not left behind."""
+"""Files that are either whole or absent, folders that are not left behind, and safe names."""
 
 import os
+import re
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from hashlib import sha256
 from pathlib import Path
 from shutil import copymode, rmtree
 from tempfile import mkdtemp
 from uuid import uuid4
 from weakref import finalize
+
+_WINDOWS_DEVICE = re.compile(r"con|prn|aux|nul|(com|lpt)\d", re.IGNORECASE)
 
 
 @contextmanager
@@ -40,3 +44,11 @@ def temporary_folder(owner: object) -> Path:
     folder = Path(mkdtemp(prefix="tansig-"))
     finalize(owner, rmtree, folder, ignore_errors=True)
     return folder
+
+
+def safe_name(text: str) -> str:
+    """A name for one file or folder on any system. If the text must change, a hash keeps it distinct."""
+    name = re.sub(r"[^\w-]+", "-", text).strip("-")[:48]
+    if name and name == text and not _WINDOWS_DEVICE.fullmatch(name):
+        return name
+    return f"{name or 'name'}-{sha256(text.encode(errors='replace')).hexdigest()[:8]}"

@@ -15,8 +15,7 @@ from hypothesis import strategies as st
 from markdown_it import MarkdownIt
 
 from tansig.errors import InputError
-from tansig.files import write_file
-from tansig.study.file_names import safe_name
+from tansig.files import safe_name, write_file
 from tansig.study.kernel import execute
 from tansig.study.report import display
 from tansig.study.report.assembly import report_files

@@ -12,6 +12,7 @@ from typing import Annotated
 import typer
 
 import tansig
+from tansig.cli.explore import explore
 from tansig.cli.notebooks import notebooks
 from tansig.cli.printing import PasswordHider, offer, spelt
 from tansig.cli.study import study
@@ -27,7 +28,7 @@ app = typer.Typer(
     rich_markup_mode=None,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
-for command in (study, inspect, train, predict, export, notebooks):
+for command in (study, inspect, train, predict, export, explore, notebooks):
     app.command()(command)
 
 

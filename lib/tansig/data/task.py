@@ -16,6 +16,7 @@ from tansig.errors import InputError, Message, Remedy, check_choice
 TASKS = ("classification", "regression")
 LOSS_TASKS = {"crossentropy": TASKS[0]} | dict.fromkeys(("poisson", "gamma", "tweedie"), TASKS[1])
 MAX_NUMBERED_CLASSES = 10
+_MOST_CLASSES_PER_ROW = 0.8
 
 
 @dataclass(frozen=True)
@@ -151,6 +152,13 @@ def _checked_target(target: pd.Series, task: str) -> pd.Series:
     if target.nunique() < 2:
         kind = "class" if task == "classification" else "value"
         raise InputError(f"The target {name!r} has only one {kind}, {first!r}, so there is nothing to learn.")
+    if task == "classification" and target.nunique() > max(_MOST_CLASSES_PER_ROW * len(target), 5):
+        raise InputError(
+            f"The target {name!r} has {target.nunique():,} different values in {len(target):,} rows, such as "
+            f"{first!r}. It looks like an identifier, which cannot be predicted.",
+            Remedy("Choose another {}.", "target"),
+            *[Remedy("If those are amounts, add {}.", "number", name)] * first.isdecimal(),
+        )
     if task == "regression" and not is_numeric_dtype(target):
         raise InputError(
             f"Regression needs numbers, but the target {name!r} holds text such as {first!r}.",

@@ -1,7 +1,9 @@
 """HTML that needs no script, and takes its ink from the page, so that it suits light and dark themes."""
 
+from base64 import b64encode
 from collections.abc import Iterable, Mapping, Sequence
 from html import escape
+from pathlib import Path
 
 import numpy as np
 
@@ -41,6 +43,12 @@ def table(rows: Iterable[Sequence[object]], head: Sequence[str] = ()) -> Html:
     return tag(
         "table", *body, style="border-collapse:collapse;margin:4px 0;font-size:inherit;table-layout:auto"
     )
+
+
+def download(path: Path, label: str) -> Html:
+    """A link that holds the file itself."""
+    address = f"data:application/octet-stream;base64,{b64encode(path.read_bytes()).decode()}"
+    return Html(f'<a download="{escape(path.name)}" href="{address}">{escape(label)}</a>')
 
 
 def bar(share: float) -> Html:

@@ -18,10 +18,9 @@ import numpy as np
 from tansig.algorithms import ALGORITHMS, Algorithm, check_algorithm
 from tansig.algorithms.algorithm import Rule
 from tansig.errors import InputError, check_choice
-from tansig.files import write_file
+from tansig.files import safe_name, write_file
 from tansig.models.baselines import BASELINES
 from tansig.study.experiment import FLOOR
-from tansig.study.file_names import safe_name
 from tansig.study.fingerprint import digest, is_users
 
 # "trainlm", "mine.py:rule", "module:rule" or a generator function. Text may start with "NAME=".

@@ -14,6 +14,7 @@ import pandas as pd
 from tansig.data.catalogue import Dataset
 from tansig.data.task import Problem
 from tansig.errors import InputError
+from tansig.files import safe_name
 from tansig.models.assessment import Outputs
 from tansig.models.baseline_table import BaselineTable, examples_of
 from tansig.models.baselines import BASELINES
@@ -21,7 +22,6 @@ from tansig.network import Network, Objective
 from tansig.record import Record
 from tansig.study.candidates import Candidate
 from tansig.study.experiment import HELD_OUT, Conditions, Setup
-from tansig.study.file_names import safe_name
 from tansig.study.fingerprint import table_digest
 
 FEWEST_ROWS = 20

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 
 from tansig.algorithms import ALGORITHMS
 from tansig.data.catalogue import BUNDLED
+from tansig.files import safe_name
 from tansig.study.experiment import Conditions
-from tansig.study.file_names import safe_name
 from tansig.study.papers import PAPERS
 
 # CPU seconds of one run. The first is so wide that a slow machine still gives the same numbers.

@@ -9,10 +9,9 @@ from IPython.core.interactiveshell import InteractiveShell
 from IPython.display import Image, display
 from matplotlib.figure import Figure
 
-from tansig.files import write_file
+from tansig.files import safe_name, write_file
 from tansig.io.writing import write_table
 from tansig.plots.style import png_bytes
-from tansig.study.file_names import safe_name
 from tansig.study.folder import Folder
 from tansig.study.report.cells import Formats, cells_of, flat
 from tansig.study.report.latex import to_latex

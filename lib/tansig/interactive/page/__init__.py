@@ -1,0 +1,1 @@
+"""The `explore` page. It holds layout only, and calls what the commands call."""
