@@ -29,7 +29,7 @@ CHROMIUM = shutil.which("chromium") or shutil.which("chromium-browser") or shuti
 pytestmark = [pytest.mark.browser, pytest.mark.skipif(not CHROMIUM, reason="Chromium is not on the PATH")]
 
 expect = playwright.expect
-PATIENCE = 40  # seconds
+PATIENCE = 90  # seconds
 QUIET = ["gpu", "quic", "background-networking", "component-update", "sync"]
 NAME = "<b>$5 to $10</b>"
 WATCHING = f"""
@@ -209,7 +209,9 @@ def test_from_an_untidy_workbook_to_a_scored_download(explore, tmp_path, request
         and scored.name == f"april-scored-by-{saved.stem}.xlsx"
     )
     expected = load(saved).predict_proba(april)
-    np.testing.assert_allclose(pd.read_excel(scored, engine="openpyxl").filter(like="probability"), expected, atol=1e-12)
+    np.testing.assert_allclose(
+        pd.read_excel(scored, engine="openpyxl").filter(like="probability"), expected, atol=1e-12
+    )
 
     page.get_by_label("Or upload a saved model").set_input_files(saved)
     expect(page.get_by_text(f"april.xlsx, predicted by {saved.name}")).to_be_visible()

@@ -60,7 +60,7 @@ def sampled_lm(
 
         growth, poor_step = 2.0, None
         while True:
-            change = solve_damped(matrix, mu, right, precision)
+            change = solve_damped(matrix, np.float64(mu), right, precision)  # mu is added unrounded
             misled |= change is None and mu < _FLOAT32_FLOOR
             if change is not None:
                 trial = evaluate(objective, weights + change)
