@@ -6,17 +6,18 @@ channels:
 dependencies:
   - python>=3.11,<3.14
   - anywidget>=0.9
+  - chardet>=7.4
   - cloudpickle>=3
   - dask-core>=2025.1
   - distributed>=2025.1
   - filelock>=3.12
   - hypothesis
-  - ipykernel>=6.29
-  - ipython>=8
+  - ipykernel>=6.17.1
+  - ipython>=7.34
   - ipywidgets>=8
   - jinja2>=3.1
   - joblib>=1.4
-  - jupyter_client>=8.6
+  - jupyter_client>=7.4.9
   - jupyterlab>=4
   - llvmlite>=0.44
   - markdown-it-py>=3
@@ -25,12 +26,12 @@ dependencies:
   - nbclient
   - nbformat>=5.10
   - nbval
-  - numba>=0.61
-  - numpy>=2
+  - numba>=0.61.2
+  - numpy>=2.2.2
   - odfpy
   - openpyxl>=3.1
   - packaging
-  - pandas>=3
+  - pandas>=2.2.3
   - papermill>=2.6
   - pillow>=10
   - pooch>=1.8
@@ -42,13 +43,13 @@ dependencies:
   - pytest-xdist
   - pyyaml
   - rdata>=1
-  - rich>=13
+  - rich>=13.8
   - ruff
   - scikit-learn>=1.6
-  - scipy>=1.14
+  - scipy>=1.15
   - sqlalchemy>=2
   - threadpoolctl>=3.5
-  - typer>=0.16
+  - typer>=0.27.3
   - typst-py>=0.14
   - voila>=0.5.8
   - xlsxwriter>=3.2
@@ -56,9 +57,8 @@ dependencies:
   - pip
   - pip:
       # conda-forge has no recent Python build of these.
-      - chardet>=7.8
       - clevercsv>=0.8
-      - mat-io>=1
+      - mat-io>=1; sys_platform != 'darwin' or platform_machine != 'x86_64'
       - python-calamine>=0.12
       - playwright
       - -e .

@@ -29,7 +29,9 @@ CONDA_NAMES = {"typst-py": "typst", "matplotlib-base": "matplotlib", "dask-core"
 
 
 def by_name(lines):
-    return {canonicalize_name(one.name): one.specifier for one in map(Requirement, lines)}
+    """Without the upper bounds, which are for single platforms."""
+    bounded = (one for one in map(Requirement, lines) if not (one.marker and "<" in str(one.specifier)))
+    return {canonicalize_name(one.name): one.specifier for one in bounded}
 
 
 DECLARED = by_name(PROJECT["dependencies"] + [line for extra in EXTRAS.values() for line in extra])

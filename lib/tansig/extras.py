@@ -4,7 +4,11 @@ from importlib.util import find_spec
 
 from tansig.errors import InputError
 
-_MODULES = {"dask": ("dask", "distributed"), "sql": ("sqlalchemy",), "lab": ("anywidget", "ipywidgets", "voila")}
+_MODULES = {
+    "dask": ("dask", "distributed"),
+    "sql": ("sqlalchemy",),
+    "lab": ("anywidget", "ipywidgets", "voila"),
+}
 
 
 def has_extra(extra: str) -> bool:
@@ -13,4 +17,5 @@ def has_extra(extra: str) -> bool:
 
 def require(extra: str, purpose: str) -> None:
     if not has_extra(extra):
-        raise InputError(f'{purpose} needs an extra. Run: pip install "tansig[{extra}]"')
+        # The libraries are named, since "tansig[...]" could fetch another project of that name.
+        raise InputError(f"{purpose} needs the extra {extra!r}. Run: pip install {' '.join(_MODULES[extra])}")

@@ -193,8 +193,8 @@ def test_a_missing_extra_names_its_install_command(tansig, monkeypatch, small_is
     monkeypatch.setattr(extras, "find_spec", lambda name: None)
     monkeypatch.delitem(sys.modules, "tansig.cluster", raising=False)
     monkeypatch.delitem(sys.modules, "tansig.cluster.connection", raising=False)
-    assert 'pip install "tansig[sql]"' in tansig("inspect", SQLITE, "--query", "SELECT 1", fails=True)
-    assert 'pip install "tansig[dask]"' in tansig("train", "parts", "--memory", "1GB", fails=True)
+    assert "pip install sqlalchemy" in tansig("inspect", SQLITE, "--query", "SELECT 1", fails=True)
+    assert "pip install dask distributed" in tansig("train", "parts", "--memory", "1GB", fails=True)
     small_is_large()  # It fits in memory, so it needs no extra.
     assert train(tansig, "parts")["rows"] == 400
 

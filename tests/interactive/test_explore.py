@@ -209,7 +209,7 @@ def test_a_download_that_hangs_is_given_up_and_the_page_goes_on(page, publisher)
 
 def test_a_missing_extra_names_its_command(monkeypatch):
     monkeypatch.setattr(extras, "find_spec", lambda name: None)
-    with pytest.raises(InputError, match=re.escape('pip install "tansig[lab]"')):
+    with pytest.raises(InputError, match=re.escape("pip install anywidget ipywidgets voila")):
         explore()
 
 

@@ -9,7 +9,6 @@ import pytest
 import xlsxwriter
 from hypothesis import given
 from hypothesis import strategies as st
-from matio import save_to_mat
 from pandas.testing import assert_frame_equal
 from scipy import sparse
 from scipy.io import savemat
@@ -256,7 +255,9 @@ def test_sparse_targets(tmp_path):
 @pytest.mark.parametrize("version", ["v7", "v7.3"])
 def test_matlab_tables_and_hdf5(tmp_path, version):
     table = TABLE.astype({"tool": "category"})
-    save_to_mat(str(tmp_path / "t.mat"), {"T": table, "y": np.arange(30.0)[:, None]}, version=version)
+    pytest.importorskip("matio").save_to_mat(
+        str(tmp_path / "t.mat"), {"T": table, "y": np.arange(30.0)[:, None]}, version=version
+    )
     assert_frame_equal(read_table(tmp_path / "t.mat"), TABLE.assign(y=range(30)))
 
 

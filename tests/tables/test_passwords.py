@@ -47,3 +47,8 @@ def test_no_error_shows_it(tansig, address):
 )
 def test_other_text_is_left_alone(text):
     assert database.without_passwords(text) == text
+
+
+def test_the_short_name_of_postgresql_is_understood():
+    with pytest.raises(InputError, match="for postgresql://ann"):
+        read_table("postgres://ann@db/shop", query="SELECT 1")

@@ -186,7 +186,8 @@ def _read(path: Path) -> pd.DataFrame:
         warnings.filterwarnings("ignore", 'Missing constructor for R class "Date"')  # No date is an input.
         table = rdata.read_rda(path)[path.stem].reset_index(drop=True).rename(columns=str)
     numbers = table.select_dtypes("number").columns
-    return table.astype({column: "float64" if column in numbers else "str" for column in table})
+    typed = table.astype({column: "float64" if column in numbers else "str" for column in table})
+    return typed.where(table.notna())  # Before version 3, pandas turns a gap into the text "nan".
 
 
 def _first_true(name: str, cases: dict[str, pd.Series], otherwise: str) -> pd.Series:

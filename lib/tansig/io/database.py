@@ -75,7 +75,7 @@ def _try_fetching(address: str, query: str, folder: Path) -> str | None:
     from sqlalchemy.exc import ArgumentError
 
     try:
-        url = make_url(address)
+        url = make_url(re.sub(r"^postgres(?=[:+])", "postgresql", address))
     except (ArgumentError, ValueError):
         url = None
     if url is None or _misparsed(url):

@@ -6,12 +6,16 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pyarrow as pa
-from matio import load_from_mat
 from scipy.sparse import issparse
 
 from tansig.data.names import find_columns, numbered
 from tansig.errors import InputError, Remedy
 from tansig.io.cells import EITHER_WAY, ReadOptions, check_width, parsing
+
+try:
+    from matio import load_from_mat
+except ImportError:  # It has no build for Intel Macs. SciPy reads the matrices of versions up to 7.
+    from scipy.io import loadmat as load_from_mat
 
 
 def read_matrices(path: Path, options: ReadOptions) -> pa.Table:
