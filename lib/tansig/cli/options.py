@@ -17,7 +17,7 @@ def one(metavar: str, help: str) -> Any:
 
 
 _SOURCES = "CSV, TSV, Excel, Parquet, SPSS, ARFF, .mat, a folder of Parquet files, or a database's address."
-# Text at first, since Typer would make a path of it, and so mangle an address. `reads_a_table` hands the command a Path.
+# Any, since Typer would make a path of an address. `reads_a_table` hands the command a Path.
 File = Annotated[Any, Argument(metavar="FILE", help=_SOURCES, parser=str)]
 Data = Annotated[
     Any,
