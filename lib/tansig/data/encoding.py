@@ -173,24 +173,24 @@ class Encoding:
 
 
 class NumberMaps(NamedTuple):
-    """An encoding's columns of the kind "number" as arrays, for compiled code."""
+    """An encoding's columns of the kind "number" as arrays with a row each, for compiled code."""
 
-    places: np.ndarray  # (3, columns): among the used columns, of the first input, and of the indicator or -1
-    constants: np.ndarray  # (5, columns): offset, scale, limit, fill and off
+    places: np.ndarray  # among the used columns; then of its first input; then of its gap indicator, or -1
+    constants: np.ndarray  # offset, scale, limit, fill and off
     n_knots: np.ndarray
     knots: np.ndarray  # (columns, 2, most knots): the knots and their ranks
 
     @classmethod
     def of(cls, encoding: Encoding) -> "NumberMaps":
         numbers = [(place, c) for place, c in enumerate(encoding.used) if c.kind == "number"]
-        places, constants = np.empty((3, len(numbers)), np.intp), np.empty((5, len(numbers)))
+        places, constants = np.empty((len(numbers), 3), np.intp), np.empty((len(numbers), 5))
         n_knots = np.array([len(column.knots) for _, column in numbers], np.intp)
         knots = np.zeros((len(numbers), 2, n_knots.max(initial=0)))
         for k, (place, c) in enumerate(numbers):
             inputs = encoding.slices[c.name]
-            places[:, k] = place, inputs.start, inputs.stop - 1 if c.indicator else -1
+            places[k] = place, inputs.start, inputs.stop - 1 if c.indicator else -1
             limit, fill = np.inf if c.limit is None else c.limit, np.nan if c.fill is None else c.fill
-            constants[:, k] = c.offset, c.scale, limit, fill, c.off
+            constants[k] = c.offset, c.scale, limit, fill, c.off
             knots[k, :, : len(c.knots)] = c.knots, c.ranks
         return cls(places, constants, n_knots, knots)
 

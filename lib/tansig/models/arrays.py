@@ -45,21 +45,18 @@ def _suits(array: Any) -> bool:
 class _CompiledRows(EncodedRows):
     def _write(self, part: slice, n_inputs: int) -> np.ndarray:
         encoding, maps = self.encoding, self.encoding.number_maps
-        others = []
-        if isinstance(self.source, list):
-            columns = self.columns(part)
-            others = [pair for pair in zip(encoding.used, columns, strict=True) if pair[0].kind != "number"]
-            numbers = np.empty((len(columns[0]), len(maps.n_knots)))
-            for k, place in enumerate(maps.places[0].tolist()):
-                numbers[:, k] = columns[place]
-            rows = np.arange(len(numbers))
-        elif self.rows is not None and self.positions is None and _suits(self.source):
-            numbers, rows = self.source, self.rows[part].astype(np.intp)
+        if isinstance(self.source, np.ndarray):
+            numbers, others = as_matrix(self._numbers(part)), []
         else:
-            numbers = as_matrix(self._numbers(part))
-            rows = np.arange(len(numbers))
-        inputs = np.empty((len(rows), n_inputs))
-        if not _write_numbers(numbers, rows, *maps, inputs):
+            columns = self.columns(part)
+            numbers = np.empty((len(columns[0]), len(maps.places)))
+            for k, place in enumerate(maps.places[:, 0].tolist()):
+                numbers[:, k] = columns[place]
+            others = [
+                (c, values) for c, values in zip(encoding.used, columns, strict=True) if c.kind != "number"
+            ]
+        inputs = np.empty((len(numbers), n_inputs))
+        if not _write_numbers(numbers, *maps, inputs):
             return super()._write(part, n_inputs)  # which names the column with an infinity or a gap
         for column, values in others:
             if (place := encoding.slices[column.name]).stop <= n_inputs:
@@ -83,64 +80,55 @@ def _sums(array: np.ndarray, rows: np.ndarray) -> tuple[np.ndarray, ...]:
     low, high, total, squares = origin.copy(), origin.copy(), np.zeros(width), np.zeros(width)
     for row in rows:
         values = array[row]
-        for k in range(width):  # Separate loops, since only short ones are vectorised.
-            low[k] = values[k] if values[k] < low[k] else low[k]
-            high[k] = values[k] if values[k] > high[k] else high[k]
         for k in range(width):
-            step = values[k] - origin[k]
-            total[k] += step
-            squares[k] += step * step
+            value = values[k]
+            low[k] = value if value < low[k] else low[k]
+            high[k] = value if value > high[k] else high[k]
+            total[k] += value - origin[k]
+            squares[k] += (value - origin[k]) ** 2
     return low, high, total, squares
 
 
 @kernel
 def _write_numbers(
     numbers: np.ndarray,
-    rows: np.ndarray,
     places: np.ndarray,
     constants: np.ndarray,
     n_knots: np.ndarray,
     knots: np.ndarray,
     out: np.ndarray,
 ) -> bool:
-    """`Column.write` for these rows of `numbers`. Says whether all values were finite, once filled in."""
-    offsets, scales, limits, fills = constants[0], constants[1], constants[2], constants[3]
-    firsts, gaps, width, finite = places[1], places[2], len(offsets), True
-    scaled, values, ranks = np.empty(width), np.zeros(_BLOCK_ROWS), np.zeros(_BLOCK_ROWS)
-    raw = np.empty((_BLOCK_ROWS, width))
-    for start in range(0, len(rows), _BLOCK_ROWS):
-        block, inputs = rows[start : start + _BLOCK_ROWS], out[start : start + _BLOCK_ROWS]
-        for r in range(len(block)):  # A bare copy lets the reads of scattered rows overlap.
-            for k in range(width):
-                raw[r, k] = numbers[np.uintp(block[r]), k]
-        for r in range(len(block)):
-            unusual = False
-            for k in range(width):
-                scaled[k] = (raw[r, k] - offsets[k]) / scales[k]
-                unusual |= not abs(scaled[k]) < limits[k]
-            for k in range(width if unusual else 0):
-                if not abs(scaled[k]) < limits[k]:
-                    value = (fills[k] - offsets[k]) / scales[k] if np.isnan(raw[r, k]) else scaled[k]
-                    finite &= abs(value) < np.inf
-                    excess = abs(value) - limits[k]
-                    scaled[k] = np.copysign(limits[k] + np.log1p(excess), value) if excess > 0 else value
-            for k in range(width):
-                inputs[r, np.uintp(firsts[k])] = scaled[k]
-
-        for k in range(width):
-            for r in range(len(block) if gaps[k] >= 0 else 0):
-                inputs[r, gaps[k]] = 1.0 if np.isnan(raw[r, k]) else constants[4, k]
+    """`Column.write` for each column of `numbers`. Says whether all values were finite, once filled in."""
+    values, line, finite = np.zeros(_BLOCK_ROWS), np.zeros(_BLOCK_ROWS), True
+    for start in range(0, len(numbers), _BLOCK_ROWS):
+        rows, inputs = numbers[start : start + _BLOCK_ROWS], out[start : start + _BLOCK_ROWS]
+        for k in range(len(places)):
+            first, gap = np.uintp(places[k, 1]), places[k, 2]
+            offset, scale, limit, fill = constants[k, 0], constants[k, 1], constants[k, 2], constants[k, 3]
+            for r in range(len(rows)):
+                values[r] = rows[r, k]
+            for r in range(len(rows) if gap >= 0 else 0):
+                inputs[r, gap] = 1.0 if np.isnan(values[r]) else constants[k, 4]
+            for r in range(len(rows)):
+                values[r] = fill if np.isnan(values[r]) else values[r]
+                line[r] = (values[r] - offset) / scale
+            for r in range(len(rows)):
+                scaled = line[r]
+                if not abs(scaled) < limit:
+                    finite &= abs(scaled) < np.inf
+                    scaled = np.copysign(limit + np.log1p(abs(scaled) - limit), scaled)
+                inputs[r, first] = scaled
             if not n_knots[k]:
                 continue
-            for r in range(len(block)):
-                value = raw[r, k]
-                values[r], ranks[r] = fills[k] if np.isnan(value) else value, knots[k, 1, 0]
-            for j in range(1, n_knots[k]):  # A sum of ramps needs no search, and so no branch.
+            # The rank is a sum of ramps, which needs no search and so no branch.
+            for r in range(len(rows)):
+                line[r] = knots[k, 1, 0]
+            for j in range(1, n_knots[k]):
                 low, high = knots[k, 0, j - 1], knots[k, 0, j]
                 slope = (knots[k, 1, j] - knots[k, 1, j - 1]) / (high - low)
-                for r in range(len(block)):
+                for r in range(len(rows)):
                     value = values[r] if values[r] > low else low
-                    ranks[r] += slope * ((value if value < high else high) - low)
-            for r in range(len(block)):
-                inputs[r, np.uintp(firsts[k] + 1)] = ranks[r]
+                    line[r] += slope * ((value if value < high else high) - low)
+            for r in range(len(rows)):
+                inputs[r, first + np.uintp(1)] = line[r]
     return finite

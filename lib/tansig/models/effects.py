@@ -75,10 +75,11 @@ def _grid(column: Column, read: np.ndarray, raw: Values, points: int) -> tuple[G
     """The grid, and its values as the column reads them."""
     if column.kind == "category":
         codes, first, sizes = np.unique(read, return_index=True, return_counts=True)
-        kept = np.sort(np.argsort(-sizes, kind="stable")[:MOST_LEVELS])
+        kept = np.argsort(-sizes, kind="stable")[:MOST_LEVELS]
         labels = ["(gap)" if pd.isna(raw[row]) else str(raw[row]).strip() for row in first[kept]]
         shown = np.where(codes[kept] == len(column.levels), "(other)", labels)
-        return Grid(column.name, column.kind, shown, np.empty(0)), codes[kept]
+        order = shown.argsort()
+        return Grid(column.name, column.kind, shown[order], np.empty(0)), codes[kept][order]
     known = read[read == read].astype(float)
     if not len(known):
         raise InputError(f"Column {column.name!r} is empty.")

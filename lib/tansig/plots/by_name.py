@@ -144,8 +144,14 @@ def _plot_effects(
     if kind == "effects":
         each = [effect(model, table, [name]) for name in chosen or main_inputs(model, table)[:_MOST_PANELS]]
         return effects.effects(each, {place: names[place] for place in places}, label, title=title)
-    measures = {column.name for column in model.encoding_.used if column.kind != "category"}
-    chosen = chosen or [name for name in main_inputs(model, table) if name in measures][:2]
+    if not chosen:
+        is_flag = {
+            c.name: c.span == (c.offset, c.offset + c.scale)
+            for c in model.encoding_.used
+            if c.kind != "category"
+        }
+        numbers = [name for name in main_inputs(model, table) if name in is_flag]
+        chosen = sorted(numbers, key=is_flag.__getitem__)[:2]
     if len(chosen) != 2:
         raise InputError(f"A surface needs two inputs of numbers or dates, not {len(chosen)}.")
     return effects.surface(effect(model, table, chosen, points=25), places[0], label, title=title)

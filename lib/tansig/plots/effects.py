@@ -25,7 +25,7 @@ def effects(each: Sequence[Effect], outputs: Mapping[int, str], label: str, *, t
     )
     for ax, ((inputs,), means) in zip(grid.flat, each, strict=False):
         for number, output in enumerate(outputs):
-            _draw(ax, inputs, means[:, output], number)
+            _draw(ax, inputs, means[:, output], number, len(outputs))
         _label_input(ax, inputs)
     for ax in grid.flat[len(each) :]:
         ax.set_axis_off()
@@ -56,10 +56,11 @@ def surface(effect: Effect, output: int, label: str, *, title: str = "") -> Figu
     return figure
 
 
-def _draw(ax: Axes, inputs: Grid, means: np.ndarray, number: int) -> None:
+def _draw(ax: Axes, inputs: Grid, means: np.ndarray, number: int, count: int) -> None:
+    shift = (number - (count - 1) / 2) * min(0.12, 0.6 / count)  # so that no class's dot hides another
     line = series_style(number)
     if inputs.kind == "category":
-        ax.plot(means, "o", color=line["color"])
+        ax.plot(np.arange(len(means)) + shift, means, "o", color=line["color"])
     else:
         ax.plot(inputs.values, means, marker="o" * (len(means) <= 2), **line)
 
@@ -86,4 +87,4 @@ def _format(axis: Axis, inputs: Grid) -> None:
         axis.set_major_locator(ticks := AutoDateLocator(minticks=3, maxticks=5))
         axis.set_major_formatter(ConciseDateFormatter(ticks))
     else:
-        amount_axis(axis, 5)
+        amount_axis(axis, 4)
