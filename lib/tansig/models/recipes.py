@@ -60,6 +60,10 @@ def default_recipes(settings: Settings, encoding: Encoding, outputs: int, rows: 
 
     wide = by_adam(network(encoding.n_inputs, max(32, 2 * outputs)), len(encoding.used))
     wide = replace(wide, odds=1.5 * rows**2 / (rows**2 + 300**2))
+    if wide.network.transfer[-1] == "exp":  # Claims are mostly noise, so they need larger batches.
+        batch_size = max(wide.options["batch_size"], 128 * min(ceil(rows / 20_000), 8))
+        options, limits = {"batch_size": batch_size}, {"min_gain": wide.limits["min_gain"] / 5}
+        wide = replace(wide, options=wide.options | options, limits=wide.limits | limits)
     dense = _columns_of(encoding)[: encoding.n_dense_inputs]
     if not 0 < len(dense) < _MOST_WEIGHTS_FOR_MATRIX - 2 * outputs:
         return [wide]
