@@ -6,7 +6,6 @@ channels:
 dependencies:
   - python>=3.11,<3.14
   - anywidget>=0.9
-  - chardet>=7.4
   - cloudpickle>=3
   - dask-core>=2025.1
   - distributed>=2025.1
@@ -38,7 +37,7 @@ dependencies:
   - psutil>=5.9
   - psycopg
   - pyarrow>=18
-  - pyreadstat>=1.2
+  - pyreadstat>=1.2.8
   - pytest
   - pytest-xdist
   - pyyaml
@@ -53,10 +52,11 @@ dependencies:
   - typst-py>=0.14
   - voila>=0.5.8
   - xlsxwriter>=3.2
-  - xopen>=2
+  - xopen>=2.1
   - pip
   - pip:
       # conda-forge has no recent Python build of these.
+      - chardet>=7.8
       - clevercsv>=0.8
       - mat-io>=1; sys_platform != 'darwin' or platform_machine != 'x86_64'
       - python-calamine>=0.12

@@ -13,7 +13,9 @@ from tansig.errors import InputError, Remedy
 from tansig.io.cells import EITHER_WAY, ReadOptions, check_width, parsing
 
 try:
-    from matio import load_from_mat
+    # Importing it sets this option of pandas, which is the user's to choose.
+    with warnings.catch_warnings(action="ignore"), pd.option_context("future.infer_string", True):
+        from matio import load_from_mat
 except ImportError:  # It has no build for Intel Macs. SciPy reads the matrices of versions up to 7.
     from scipy.io import loadmat as load_from_mat
 
