@@ -101,7 +101,7 @@ def test_a_few_words_among_many_numbers_are_gaps():
 @pytest.mark.parametrize(
     "resave",
     [
-        lambda table: table.astype(str),
+        lambda table: table.astype(str).where(table.notna()),
         lambda table: table.astype(object),
         lambda table: table.convert_dtypes(),
         lambda table: table.convert_dtypes(dtype_backend="pyarrow"),
