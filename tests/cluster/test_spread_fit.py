@@ -20,6 +20,7 @@ from members import members
 from tansig import FitNet, InputError, Network, Objective, PatternNet, Stop, load
 from tansig.cluster.connection import connected
 from tansig.cluster.shards import Shards
+from tansig.data.partitioned import InMemory
 from tansig.data.table import Table
 from tansig.models import table_summary
 from tansig.models.fitting import TrainingWarning
@@ -127,7 +128,7 @@ def test_the_split_does_not_depend_on_the_partitions(local, cuts, fractions, kin
     parts = Examples(Shards.of(local, [partition(table[a:b]) for a, b in pairwise(ends)]))
     asked = "time" if kind == "time" else "random", *fractions, seed
     found = parts.split(*asked).gather(tuple)
-    for k, expected in enumerate(Examples.of(*vars(partition(table)).values()).split(*asked)):
+    for k, expected in enumerate(Examples(InMemory([partition(table)])).split(*asked)):
         rows = [split[k] + first for split, first in zip(found, parts.first_rows, strict=True)]
         np.testing.assert_array_equal(np.concatenate(rows), expected)
 
@@ -145,6 +146,18 @@ def test_counters_copies_and_wild_cells_are_treated_as_in_memory(local):
         assert_same_run(FitNet(algorithm="trainlm", **QUICK).fit(frame[inputs], frame["spend"]), expected)
         with pytest.raises(InputError, match="in row 801, far beyond"):
             FitNet().fit(frame[inputs], frame["spend"].mask(frame["Nr"] == 800, 1e9))
+
+
+def test_the_default_with_an_exposure_is_that_in_memory(local):
+    years = np.random.default_rng(0).uniform(0.1, 1, 900)
+    table = TABLE.assign(years=years, claims=np.random.default_rng(1).poisson(years * TABLE.age / 30))
+    inputs, frame = ["age", "region", "street"], spread(table)
+    expected = FitNet(members=2, random_state=0).fit(table[inputs], table.claims, exposure=table.years)
+    with local.as_current():
+        found = FitNet(members=2, random_state=0).fit(frame[inputs], frame.claims, exposure=frame.years)
+    totals = found.predict(frame, frame.years).compute(scheduler="sync")
+    np.testing.assert_allclose(totals, expected.predict(table, table.years), rtol=1e-4)
+    assert totals.sum() == pytest.approx(table.claims.sum())
 
 
 def test_a_local_dask_looks_up_no_route():

@@ -338,3 +338,15 @@ def test_a_model_that_answers_no_to_everyone_says_so():
     assert caveat.startswith("The model answers 'No' for all")
     assert caveat.endswith("add class_weight='balanced'.")
     assert not PatternNet((), class_weight="balanced", random_state=0).fit(X, y).caveats_
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("days", [20, 130, 400, 1500, 20_000])
+def test_the_effect_of_a_date_shows_the_week_only_where_it_can(days):
+    table = pd.DataFrame(
+        {"day": pd.Timestamp("2001-01-01") + pd.to_timedelta(np.arange(600) * days // 600, "D")}
+    )
+    y = np.cos(table.day.dt.day_of_week * 2 * np.pi / 7)
+    figure = FitNet((), random_state=0).fit(table, y).plot("effects", table)
+    figure.draw_without_rendering()
+    assert np.ptp(figure.axes[0].lines[0].get_ydata()) == pytest.approx(2 * (days < 200), abs=0.1)

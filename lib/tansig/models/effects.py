@@ -62,10 +62,11 @@ def effect(model: Fitted, X: TableLike, columns: Sequence[object], points: int =
 
     rows, mesh = _some_rows(table), np.meshgrid(*tried, indexing="ij")
     source = [values[rows] for values in read]
+    blurs = [_blur(used[place], values, len(rows)) for place, values in zip(places, tried, strict=True)]
     means = np.empty((mesh[0].size, len(output_names(model))))
     for point in range(len(means)):
-        for place, values in zip(places, mesh, strict=True):
-            source[place] = np.full(len(rows), values.flat[point])
+        for place, values, blur in zip(places, mesh, blurs, strict=True):
+            source[place] = values.flat[point] + blur
         inputs = replace(view, source=source, positions=None, n_rows=len(rows))
         means[point] = _estimates(model, inputs).mean(axis=0)
     return Effect(grids, means.reshape(*mesh[0].shape, -1))
@@ -92,6 +93,14 @@ def _grid(column: Column, read: np.ndarray, raw: Values, points: int) -> tuple[G
     if column.kind == "date":
         shown, deciles = ((days * 86400).astype("datetime64[s]") for days in (shown, deciles))
     return Grid(column.name, column.kind, shown, deciles), tried
+
+
+def _blur(column: Column, tried: np.ndarray, n_rows: int) -> np.ndarray:
+    """A shift for each row. It averages out a cycle, such as the week, that is too fine for the grid."""
+    too_fine = [days for days in column.cycles if len(tried) > 2 and days < 8 * (tried[1] - tried[0])]
+    return (
+        np.linspace(-0.5, 0.5, n_rows, endpoint=False) * max(too_fine) if too_fine else np.zeros(n_rows, int)
+    )
 
 
 def _some_rows(table: Table) -> np.ndarray:

@@ -84,7 +84,7 @@ def _label_input(ax: Axes, inputs: Grid) -> None:
 
 def _format(axis: Axis, inputs: Grid) -> None:
     if inputs.kind == "date":
-        axis.set_major_locator(ticks := AutoDateLocator(minticks=3, maxticks=5))
+        axis.set_major_locator(ticks := AutoDateLocator(minticks=2, maxticks=6))
         axis.set_major_formatter(ConciseDateFormatter(ticks))
     else:
         amount_axis(axis, 4)
