@@ -231,6 +231,8 @@ def test_mistakes_a_large_upload_and_a_stop_cost_no_result(explore, tmp_path):
     page.keyboard.press("ArrowDown")
     expect(leave_out).to_have_values([table.columns[1]])
     page.keyboard.press("r")
+    page.get_by_text("2. Choose what to predict").click()
+    page.keyboard.press("r")
     leave_out.select_option([])
     page.get_by_label("Column to predict").select_option("bought")
     press(page, "Train")

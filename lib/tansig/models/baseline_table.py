@@ -14,7 +14,7 @@ from tansig.models.targets import Targets, read_amounts, read_labels
 from tansig.models.tuned_baselines import Rows, tuned_baselines
 
 _MOST_CELLS = 20_000_000  # that the baselines learn from
-_ROWS_FOR_THREADS = 5000
+_ROWS_FOR_THREADS = 50_000  # On fewer, boosting's threads gain little, and stall on a busy machine.
 _FOLDS_FOR_LEVELS = 5
 
 

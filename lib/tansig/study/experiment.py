@@ -1,5 +1,6 @@
 """One run of the study: a data set under one seed, and an algorithm that trains on it."""
 
+import sys
 import time
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
@@ -23,6 +24,9 @@ from tansig.training import train
 FLOOR = "known floor"
 MAX_FAIL = 6
 HELD_OUT = 0.15  # for validation, and again for test
+# CPU time, which other work on the machine hardly changes. On Windows it ticks only every 15.6 ms, which is
+# longer than many runs, so there the wall clock stands in.
+CLOCK = time.perf_counter if sys.platform == "win32" else time.thread_time
 
 
 @dataclass(frozen=True)
@@ -185,7 +189,7 @@ def perform(run: Run, setup: Setup) -> Record:
                 test=test,
                 obey_validation=False,
                 options={**seeded, **run.options},
-                clock=time.thread_time,  # CPU time, which other work on the machine hardly changes
+                clock=CLOCK,
             )
             if record.stop is Stop.INTERRUPTED:  # An unfinished run must not be stored.
                 raise KeyboardInterrupt

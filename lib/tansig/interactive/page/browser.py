@@ -18,8 +18,13 @@ class Frame(AnyWidget):
     _esm = """export default { render({ el }) {
         const mark = () => {
             const page = el.closest(".tansig-page");
-            if (page) page.dataset.lmSuppressShortcuts = "true";
-            else setTimeout(mark, 100);
+            if (!page) return setTimeout(mark, 100);
+            page.dataset.lmSuppressShortcuts = "true";
+            page.tabIndex = -1; // A click on plain text then leaves the focus in the page too.
+            // The notebook answers these by moving the focus from a list to the cell.
+            for (const kind of ["mousedown", "keydown"]) {
+                page.addEventListener(kind, (event) => event.stopPropagation());
+            }
         };
         mark();
     } }"""
