@@ -167,3 +167,8 @@ def test_only_the_code_that_trains_makes_runs_stale(tmp_path, monkeypatch):
         "plots/style.py",
     ):
         assert stale_after(file) == [False, True]
+
+
+def test_the_example_of_the_first_release_still_runs():
+    study = results.Study("au-health", "trainscg,trainlm", seeds=2, epochs=20)
+    assert study.first.main[["algorithm", "seed", "stop", "test_auc"]].shape == (4, 4)
