@@ -4,7 +4,7 @@ import math
 from collections.abc import Callable, Iterator
 from functools import partial
 from itertools import count, product
-from statistics import geometric_mean, median
+from statistics import median
 
 import numpy as np
 import pandas as pd
@@ -13,7 +13,7 @@ from scipy.special import log_softmax
 
 from speed import peers
 from speed.tables import load
-from speed.timing import Result, Stopwatch, typical_seconds
+from speed.timing import Result, Stopwatch, typical_seconds, with_mean
 from tansig import FitNet, Network, PatternNet
 from tansig.data.encoding import Encoding
 from tansig.data.splitting import split_rows
@@ -116,7 +116,9 @@ def seconds_to(target: float, course: Course, runner: Runner, seed: int, cap: fl
 
 def run_tansig(course: Course, seed: int, watch: Watch) -> None:
     """Its own validation stays on the clock. vperf is a mean over the outputs too."""
-    course.fit(random_state=seed, callback=lambda row: watch(lambda: row["vperf"] * course.T.shape[1]))
+    course.fit(
+        members=1, random_state=seed, callback=lambda row: watch(lambda: row["vperf"] * course.T.shape[1])
+    )
 
 
 def run_sklearn(settings: dict, course: Course, seed: int, watch: Watch) -> None:
@@ -168,14 +170,6 @@ def best_of(target: float, course: Course, run: Callable, choices: list[dict], c
     return best
 
 
-def _with_mean(results: list[Result], peer: str, target: float) -> list[Result]:
-    ours, theirs = (geometric_mean(getattr(one, side) for one in results) for side in ("ours", "theirs"))
-    mean = Result(
-        results[0].work, "geometric mean", ours, peer, theirs, target, any(one.capped for one in results)
-    )
-    return [*results, mean]
-
-
 def _result(work: str, name: str, ours: float, peer: str, theirs: float) -> Result:
     return Result(work, name, ours, peer, min(theirs, CAP), None, theirs > CAP)
 
@@ -185,7 +179,7 @@ def to_quality() -> Iterator[Result]:
     for name in RACED:
         course = Course(name)
         target = course.quality_target()
-        course.fit(epochs=2)  # compiles
+        course.fit(members=1, epochs=2)  # compiles
         ours = median(seconds_to(target, course, run_tansig, seed) for seed in SEEDS)
         times = {"scikit-learn": best_of(target, course, run_sklearn, SKLEARN_ADAM + SKLEARN_LBFGS)}
         batches = [{"batches": 1}, {"batches": 4}]
@@ -203,8 +197,8 @@ def to_quality() -> Iterator[Result]:
                 best_of(target, course, run_jax, ADAM),
             )
         )
-    yield from _with_mean(libraries, "the fastest", 25)
-    yield from _with_mean(jitted, "JAX Adam", 3)
+    yield from with_mean(libraries, "the fastest", 25)
+    yield from with_mean(jitted, "JAX Adam", 5)
 
 
 def whole_fits() -> Iterator[Result]:
@@ -213,7 +207,7 @@ def whole_fits() -> Iterator[Result]:
     for name in FITTED:
         course = Course(name)
         fits = [
-            partial(course.estimator(random_state=seed).fit, course.X_train, course.y_train)
+            partial(course.estimator(members=1, random_state=seed).fit, course.X_train, course.y_train)
             for seed in range(3)
         ]
         target = 1.02 * median(course.error(fit()) for fit in fits)
@@ -227,4 +221,4 @@ def whole_fits() -> Iterator[Result]:
                 best_of(target, course, run_sklearn, SKLEARN_ADAM),
             )
         )
-    yield from _with_mean(results, "scikit-learn Adam", 10)
+    yield from with_mean(results, "scikit-learn Adam", 10)

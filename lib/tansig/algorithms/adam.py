@@ -10,8 +10,6 @@ from tansig.algorithms.options import Count, Momentum, NonNegative, Positive, Wh
 from tansig.algorithms.protocols import Differentiable, Step, Steps, Vector
 
 _FIRST_BATCHES = 8
-_FEWEST_STEPS = 24  # of an epoch in a quick run
-_EPOCH_SHARE = 0.2  # of the steps so far, likewise
 
 
 class Batched(Differentiable, Protocol):
@@ -72,7 +70,7 @@ def adam(
             perf, gradient = objective.value_and_gradient(weights)
             batches = rng.permutation(batches)
         yield Step(weights, perf, gradient, {"steps": done})
-        count = max(_FEWEST_STEPS, ceil(_EPOCH_SHARE * done)) if quick else len(batches)
+        count = _quick_epoch(done, len(batches)) if quick else len(batches)
         t = np.arange(done + 1, done + count + 1)
         rates = lr * np.sqrt(1 - beta2**t) / (1 - beta1**t)
         averaging = 9 / (t + 8) if average else np.ones(count)
@@ -80,3 +78,8 @@ def adam(
             state, batches[(t - 1) % len(batches)], rates, averaging, *constants
         )
         weights, done = state[3].astype(float), done + count
+
+
+def _quick_epoch(done: int, batches: int) -> int:
+    """Its steps: a fifth of those so far, and at first an eighth of a pass, from 24 to 200."""
+    return max(ceil(done / 5), min(max(batches // 8, 24), 200))

@@ -85,7 +85,9 @@ def _plan(prepared: Prepared, settings: Settings) -> tuple[list[Recipe], Folds |
     folds = draw_folds()
     if folds.validated:
         return default_recipes(settings, prepared.encoding, shape[1], prepared.sizes[0]), folds
-    recipes = plain_recipes(build_network(settings | {"hidden": _FEW_UNITS}, *shape), prepared.encoding)
+    recipes = plain_recipes(
+        build_network(settings | {"hidden": _FEW_UNITS}, *shape), prepared.encoding, prepared.sizes[0]
+    )
     return recipes, folds if recipes[0].options.get("quick") else None
 
 
@@ -98,11 +100,11 @@ def _recipes_for(network: Network, prepared: Prepared, settings: Settings) -> li
         algorithm = check_algorithm(name or ("trainlm" if small else "trainscg"), options)
         return [Recipe(network, algorithm, "nguyen-widrow", options, limits, penalty or 0.0)]
 
-    usual = plain_recipes(network, prepared.encoding)
+    usual = plain_recipes(network, prepared.encoding, prepared.sizes[0])
     if name is None and penalty is None:
         return usual
     algorithm = check_algorithm(name or ("sampled-lm" if usual[0].algorithm is EVIDENCE else "adam"), options)
-    recipe = by_adam(network, len(prepared.encoding.used))
+    recipe = by_adam(network, len(prepared.encoding.used), prepared.sizes[0])
     if algorithm is recipe.algorithm:
         recipe = replace(recipe, options=recipe.options | options)
     else:
@@ -122,7 +124,7 @@ def _penalty(network: Network, prepared: Prepared, settings: Settings) -> float:
     if n_errors >= _ERRORS_PER_WEIGHT * network.n_weights or not any(prepared.targets.scales):
         return 0.0
     small = Network((inputs, *(min(units, _FEW_UNITS) for units in hidden), outputs), network.transfer)
-    recipes, precision = plain_recipes(small, prepared.encoding), 1.0
+    recipes, precision = plain_recipes(small, prepared.encoding, prepared.sizes[0]), 1.0
     if recipes[0].algorithm is EVIDENCE:
         rows = prepared.sample(0, _PILOT_ROWS, settings["seed"])
         pilot = {name: settings[name] for name in ("loss", "normalization", "seed")}

@@ -58,7 +58,7 @@ def default_recipes(settings: Settings, encoding: Encoding, outputs: int, rows: 
         units = int(np.clip(weights / (inputs + 1 + outputs), 1, most_units))
         return build_network(settings | {"hidden": units}, inputs, outputs)
 
-    wide = by_adam(network(encoding.n_inputs, max(32, 2 * outputs)), len(encoding.used))
+    wide = by_adam(network(encoding.n_inputs, max(32, 2 * outputs)), len(encoding.used), rows)
     wide = replace(wide, odds=1.5 * rows**2 / (rows**2 + 300**2))
     if wide.network.transfer[-1] == "exp":  # Claims are mostly noise, so they need larger batches.
         batch_size = max(wide.options["batch_size"], 128 * min(ceil(rows / 20_000), 8))
@@ -77,23 +77,23 @@ def default_recipes(settings: Settings, encoding: Encoding, outputs: int, rows: 
     return recipes
 
 
-def plain_recipes(network: Network, encoding: Encoding) -> list[Recipe]:
+def plain_recipes(network: Network, encoding: Encoding, rows: int) -> list[Recipe]:
     """For a network of the caller's shape. One of them is chosen."""
     if network.n_weights > _MOST_WEIGHTS_FOR_MATRIX:
-        return [by_adam(network, len(encoding.used))]
+        return [by_adam(network, len(encoding.used), rows)]
     columns = _columns_of(encoding)
     return [_smooth(network, columns), _sharp(network, columns)][: len(network.transfer)]
 
 
-def by_adam(network: Network, columns: int) -> Recipe:
+def by_adam(network: Network, columns: int, rows: int) -> Recipe:
     # With thousands of levels, updating all weights would cost far more than a small batch's gradient.
     batch_size = 128 * min(ceil(network.n_weights / 30_000), 8)
     return Recipe(
         network,
         ALGORITHMS["adam"],
         _spread_start(0.1, _longest(network, columns), 1.0),
-        options={"quick": True, "lr": 0.01, "decay": 0.03, "batch_size": batch_size},
-        limits={"epochs": 40, "min_grad": 0.0, "max_fail": 4, "min_gain": 0.001},
+        options={"quick": True, "lr": 0.015, "decay": min(30 / rows, 0.1), "batch_size": batch_size},
+        limits={"epochs": 40, "min_grad": 0.0, "max_fail": 4, "min_gain": 0.003},
     )
 
 
