@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 from sklearn.datasets import load_diabetes
-from sklearn.linear_model import LinearRegression
+from sklearn.linear_model import LinearRegression, RidgeCV
 
 from tansig import FitNet, InputError, PatternNet
 
@@ -33,3 +33,36 @@ def test_too_many_weights_for_a_matrix_still_train_by_default_but_trainlm_is_ref
     assert model.record_.algorithm == "adam"
     with pytest.raises(InputError, match=r"300,601.*trainscg"):
         FitNet(hidden=300, algorithm="trainlm").fit(X, X[:, 0])
+
+
+def plane(rows, inputs, seed):
+    rng = np.random.default_rng(seed)
+    X = rng.normal(size=(rows + 1000, inputs))
+    y = X.sum(axis=1) / np.sqrt(inputs) + rng.normal(size=len(X)) / 3
+    return (X[:rows], y[:rows]), (X[rows:], y[rows:])
+
+
+@pytest.mark.parametrize("rows", [30, 99, 100])
+@pytest.mark.parametrize(
+    ("parameters", "allowed"),
+    [({}, 1.25), ({"hidden": 20}, 1.25), ({"algorithm": "trainlm"}, 1.6), ({"algorithm": "trainscg"}, 1.6)],
+)
+def test_a_noisy_plane_is_fitted_about_as_well_as_by_ridge(rows, parameters, allowed):
+    errors = [
+        [1 - model.fit(*training).score(*new) for model in (FitNet(**parameters, random_state=0), RidgeCV())]
+        for training, new in (plane(rows, 4, seed) for seed in range(4))
+    ]
+    ours, ridge = np.mean(errors, axis=0)
+    assert ours < allowed * ridge
+
+
+def test_a_bowl_in_ten_inputs_is_learnt():
+    X = np.random.default_rng(0).uniform(-1, 1, (1400, 10))
+    y = (X**2).sum(axis=1)
+    assert FitNet(members=2, random_state=0).fit(X[:400], y[:400]).score(X[400:], y[400:]) > 1 - 0.1**2
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_trainbr_does_not_collapse_on_more_weights_than_rows(seed):
+    x = np.linspace(-3, 3, 6).repeat(2)[:, None]
+    assert FitNet(30, "trainbr", random_state=seed).fit(x, x[:, 0] ** 2).score(x, x[:, 0] ** 2) > 0.999

@@ -126,6 +126,8 @@ def _penalty(network: Network, prepared: Prepared, settings: Settings) -> float:
     small = Network((inputs, *(min(units, _FEW_UNITS) for units in hidden), outputs), network.transfer)
     recipes, precision = plain_recipes(small, prepared.encoding, prepared.sizes[0]), 1.0
     if recipes[0].algorithm is EVIDENCE:
+        # One precision for all weights, as the penalty has.
+        recipes = [replace(recipe, options=recipe.options | {"prior": None}) for recipe in recipes]
         rows = prepared.sample(0, _PILOT_ROWS, settings["seed"])
         pilot = {name: settings[name] for name in ("loss", "normalization", "seed")}
         pilot |= {"epochs": _PILOT_EPOCHS, "restarts": 1}

@@ -4,12 +4,13 @@ import numpy as np
 
 from tansig.network.blocks import Blocks
 from tansig.network.compiling import Array, kernel
-from tansig.network.passes import sweep
+from tansig.network.passes import sweep_blocks
 
 
 @kernel
 def adam_steps(
     plan: Array,
+    w: Array,
     blocks: Blocks,
     loss: float,
     by_output: Array,
@@ -19,21 +20,24 @@ def adam_steps(
     constants: Array,
     state: Array,
 ) -> float:
-    """Take a step on each span of blocks, and return the sum of their losses. See `Objective.adam_steps`."""
-    w, mean, square, average, gradients = state[0], state[1], state[2], state[3], state[4]
+    """Take a step on each span of blocks, and return the sum of their losses. See `Objective.adam_steps`.
+
+    With a `state` of empty lines, it only sums the losses.
+    """
+    mean, square, average, gradients, gradient = state[0], state[1], state[2], state[3], state[4]
     scale, penalty, mean_share, square_share = constants[0], constants[1], constants[2], constants[3]
     epsilon, decay = constants[4], constants[5]
-    total, gradient = 0.0, state[5]
+    total = 0.0
     for k in range(len(spans)):
         span, rate, share = (spans[k, 0], spans[k, 1]), rates[k], averaging[k]
-        total += sweep(plan, w, blocks, span, loss, by_output, gradient, np.bool_(False))[0]
-        for i in range(len(w)):
+        total += sweep_blocks(plan, w, blocks, span, loss, by_output, gradient, False)[0]
+        for i in range(len(gradient)):
             g = scale * gradient[i] + penalty * w[i]
             gradients[i] += g
             gradient[i] = 0
             mean[i] += mean_share * (g - mean[i])
             square[i] += square_share * (g * g - square[i])
-        for i in range(len(w)):
+        for i in range(len(gradient)):
             w[i] -= rate * (mean[i] / (np.sqrt(square[i]) + epsilon) + decay * w[i])
             average[i] += share * (w[i] - average[i])
     return total

@@ -1,18 +1,30 @@
 """How the hot loops are compiled, and cached across processes."""
 
+import logging
+import sys
 from collections.abc import Callable
+from contextlib import nullcontext, suppress
 from hashlib import sha256
 from pathlib import Path
-from typing import Any
+from subprocess import DEVNULL, Popen
+from threading import Thread
+from typing import Any, ClassVar
 
 import numpy as np
 from filelock import FileLock
 from numba import njit, types
-from numba.core.runtime import rtsys
+from numba.core import event
 from numba.extending import overload
 from numpy.typing import DTypeLike, NDArray
 
+from tansig.clock import paused
+from tansig.threads import serial_blas
+
 Array = NDArray[Any]
+
+_ANNOUNCEMENT = "tansig is compiling its loops, which takes up to half a minute. Later runs reuse them."
+# When one of these kernels is not in the cache, these groups of `precompile` will be needed soon.
+_HELPERS = {"adam_steps": ("passes", "curvature"), "sweep": ("curvature",)}
 
 # Not full `fastmath`, which would assume away the NaN that marks divergence.
 _OPTIONS: dict[str, Any] = {"nogil": True, "error_model": "numpy", "fastmath": {"contract"}}
@@ -25,8 +37,11 @@ _SOURCES = sha256(b"".join(map(Path.read_bytes, sorted(Path(__file__).parent.glo
 loop: Callable[[Any], Any] = njit(**_INNER)
 """A function that only compiled code calls."""
 
+inlined: Callable[[Any], Any] = njit(inline="always", **_INNER)
+"""The same, for one that mostly calls others. Numba would optimise all of those again within it."""
+
 summing_loop: Callable[[Any], Any] = njit(**_SUMMING)
-"""The same, with leave to regroup its sums across vector lanes."""
+"""A `loop` with leave to regroup its sums across vector lanes."""
 
 
 def by_precision(
@@ -50,24 +65,71 @@ def kernel(function: Callable[..., Any]) -> Callable[..., Any]:
     try:
         dispatcher = njit(cache=True, **_OPTIONS)(function)
     except RuntimeError:  # No folder is writable.
-        return njit(**_OPTIONS)(function)
-    load_or_compile = dispatcher.compile
-    cache: Any = getattr(dispatcher, "_cache", None)
+        dispatcher = njit(**_OPTIONS)(function)
+    load_or_compile, folder = dispatcher.compile, dispatcher.stats.cache_path
 
-    def compile_in_turn(signature: Any) -> Any:
+    def compile_in_turn(signature: object) -> object:
         # Two processes that save different signatures at once would claim the same cache file.
-        with FileLock(Path(dispatcher.stats.cache_path, f"{function.__name__}.lock")):
+        lock = FileLock(Path(folder, f"{function.__name__}.lock")) if folder else nullcontext()
+        watcher = _CacheMiss(_HELPERS.get(function.__name__, ()) if folder else ())
+        with paused(), lock, event.install_listener("numba:compile", watcher):
             return load_or_compile(signature)
 
-    def load_quickly(signature: Any, context: Any) -> Any:
-        # Numba's own first imports all that compiling needs, which takes longer than a small fit.
-        rtsys.initialize(context)
-        return cache._load_overload(signature, context)
-
     dispatcher.compile = compile_in_turn
-    if hasattr(cache, "_load_overload"):
-        cache.load_overload = load_quickly
+    _load_quickly(dispatcher)
     return dispatcher
+
+
+class _CacheMiss(event.Listener):
+    """Says once that compiling has begun, and has other cores compile what training will need next."""
+
+    announced = False
+    started: ClassVar[set[str]] = set()
+
+    def __init__(self, groups: tuple[str, ...]) -> None:
+        self.groups = groups
+
+    def on_start(self, _: event.Event) -> None:
+        if not _CacheMiss.announced:
+            _CacheMiss.announced = True
+            logging.getLogger("tansig").warning(_ANNOUNCEMENT)
+        for group in set(self.groups) - self.started:
+            self.started.add(group)
+            with serial_blas as threads, suppress(OSError):
+                if threads > 1 and not getattr(sys, "frozen", False):
+                    command = [sys.executable, "-P", "-m", "tansig.network.precompile", group]
+                    quietly = {"stdin": DEVNULL, "stdout": DEVNULL, "stderr": DEVNULL}
+                    Thread(target=Popen(command, **quietly).wait, daemon=True).start()  # type: ignore[call-overload]
+
+    def on_end(self, _: event.Event) -> None:
+        pass
+
+
+def start_no_helpers() -> None:
+    _CacheMiss.started.update(*_HELPERS.values())
+
+
+def _load_quickly(dispatcher: Any) -> None:
+    """Numba's loader first imports all that compiling needs, which takes longer than a small fit.
+
+    Skipping that takes private names. If they change, Numba's own loader stays, and only time is lost.
+    """
+    try:
+        from numba.core.runtime import rtsys
+
+        cache, initialize = dispatcher._cache, rtsys.initialize
+        load, load_slowly = cache._load_overload, cache.load_overload
+    except (ImportError, AttributeError):
+        return
+
+    def load_overload(signature: object, context: object) -> object:
+        try:
+            initialize(context)
+            return load(signature, context)
+        except Exception:
+            return load_slowly(signature, context)
+
+    cache.load_overload = load_overload
 
 
 def aligned_zeros(*shape: int, dtype: DTypeLike = np.float64) -> Array:

@@ -15,7 +15,7 @@ import math
 import numpy as np
 
 from tansig.network.blocks import Blocks, row_weights
-from tansig.network.compiling import Array, kernel, loop
+from tansig.network.compiling import Array, inlined, kernel, loop
 from tansig.network.losses import CROSS_ENTROPY, SQUARED_ERROR
 from tansig.network.passes import FIRST_WEIGHT, INPUTS, TRANSFER, UNITS, backward_matrices, layer_lines
 from tansig.network.products import combine, correlate
@@ -78,7 +78,7 @@ def add_sums(
                     rest = _add_pairs(inputs[lower], entries, count, delta, slopes, lower == upper, rest)
 
 
-@loop
+@inlined
 def _of_loss(transfer: int, y: Array, t: Array, by_row: Array, by_output: Array, loss: float) -> Array:
     """The output layer's S, as (outputs, outputs, rows)."""
     weights = np.zeros(y.shape)

@@ -8,7 +8,7 @@ import numpy as np
 
 from tansig.errors import InputError
 from tansig.network.blocks import Blocks
-from tansig.network.compiling import Array, loop, summing_loop
+from tansig.network.compiling import Array, inlined, summing_loop
 from tansig.network.transfer import SOFTMAX, activate, chain, exp, log, softmax
 
 SQUARED_ERROR, CROSS_ENTROPY = 0.0, -1.0
@@ -73,7 +73,7 @@ def _deviance(power: float, y: Array, t: Array, by_row: Array, by_output: Array,
     return total
 
 
-@loop
+@inlined
 def block_loss(
     loss: float, transfer: int, y: Array, t: Array, by_row: Array, by_output: Array, delta: Array
 ) -> float:

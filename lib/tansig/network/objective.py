@@ -116,6 +116,13 @@ class Objective:
     def value(self, weights: ArrayLike) -> float:
         w = self.network.check_weights(weights)
         folded = self._fold(w)
+        if self.dtype == np.float32:  # Adam's kernel is compiled already, and holds the same pass.
+            unused, everything = np.zeros(6, self.dtype), np.array([[0, len(self._blocks.dense)]])
+            arguments = everything, unused, unused, unused, np.zeros((5, 0), self.dtype)
+            total = adam_steps(
+                self.network.plan, folded, self._blocks, self._loss, self._by_output, *arguments
+            )
+            return self._mean(total, w)
         return self._mean(sum(self._map(lambda span: self._sweep(folded, span)[0], self._spans)), w)
 
     def value_and_gradient(self, weights: ArrayLike) -> tuple[float, Array]:
@@ -173,7 +180,8 @@ class Objective:
         arrays = (np.asarray(values, self.dtype) for values in (rates, averaging, factors + constants))
         state[4] = 0
         state[0], state[3] = self._fold(state[0]), self._fold(state[3])
-        total = adam_steps(self.network.plan, blocks, self._loss, self._by_output, batches, *arrays, state)
+        plan, loss = self.network.plan, self._loss
+        total = adam_steps(plan, state[0], blocks, loss, self._by_output, batches, *arrays, state[1:])
         if self.loss in POWERS:
             total += self._constant * n_errors / self.n_errors
         gradient = state[4].astype(float) / len(batches)

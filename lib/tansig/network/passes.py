@@ -7,7 +7,7 @@ and then a line for each unit. Its deltas, the loss's derivatives by the net inp
 import numpy as np
 
 from tansig.network.blocks import Blocks, row_weights
-from tansig.network.compiling import Array, kernel, loop
+from tansig.network.compiling import Array, inlined, kernel, loop
 from tansig.network.losses import block_loss
 from tansig.network.products import combine, correlate
 from tansig.network.transfer import activate, chain
@@ -34,7 +34,7 @@ def backward_matrices(plan: Array, w: Array) -> list[Array]:
     return [layer_matrix(plan, layer, w)[1:].T.copy() for layer in range(1, len(plan))]
 
 
-@loop
+@inlined
 def _forward(plan: Array, w: Array, signals: Array) -> Array:
     """From the first layer's net inputs to the last layer's, which it returns."""
     for layer in range(1, len(plan)):
@@ -68,8 +68,8 @@ def predict(plan: Array, w: Array, X: Array, ones: Array, size: int, out: Array)
                 results[r, o] = outputs[o, r]
 
 
-@kernel
-def sweep(
+@inlined
+def sweep_blocks(
     plan: Array,
     w: Array,
     blocks: Blocks,
@@ -90,7 +90,7 @@ def sweep(
     starts, columns, values = blocks.starts, blocks.columns, blocks.values
     first, backward = layer_matrix(plan, np.int64(0), w), backward_matrices(plan, w)
     total = 0.0
-    for b in range(*span):
+    for b in range(span[0], span[1]):
         signals, deltas = kept[(b - span[0]) % len(kept), 0], kept[(b - span[0]) % len(kept), 1]
         net, first_delta = signals[1 : 1 + plan[0, UNITS]], deltas[1 : 1 + plan[0, UNITS]]
         sparse_rows = size if starts[b * size] < starts[(b + 1) * size] else 0
@@ -119,3 +119,18 @@ def sweep(
                     for u in range(len(net)):
                         first_gradient[column, u] += value * first_delta[u, r]
     return total, kept
+
+
+@kernel
+def sweep(
+    plan: Array,
+    w: Array,
+    blocks: Blocks,
+    span: tuple[int, int],
+    loss: float,
+    by_output: Array,
+    gradient: Array,
+    keep: bool,
+) -> tuple[float, Array]:
+    """`sweep_blocks`, for Python to call."""
+    return sweep_blocks(plan, w, blocks, span, loss, by_output, gradient, keep)
