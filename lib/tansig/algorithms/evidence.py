@@ -9,12 +9,11 @@ from typing import NamedTuple, Protocol
 
 import numpy as np
 
-from tansig.algorithms.gauss_newton import MU_MIN
+from tansig.algorithms.gauss_newton import MU_MIN, PRIOR_STRENGTH
 from tansig.algorithms.linear import inverse_diagonal, solve_damped
 from tansig.algorithms.protocols import Step, Steps, Stop, Vector, evaluate
 from tansig.algorithms.sampled import SampledLeastSquares, draw_rows
 
-_STRENGTH = 2.0  # The prior on a precision counts as this many weights.
 _FEWEST_ROWS = 12
 _LEAST_NOISE = 1e-14  # of the first error
 _MU_MAX = 1e10
@@ -104,7 +103,7 @@ def _precisions(prior: Prior, determined: Vector, squares: Vector) -> Vector:
     """From each group's number of well-determined weights, and its sum of squares."""
 
     def estimate(determined: Vector, squares: Vector, centres: Vector) -> Vector:
-        return (determined + _STRENGTH) / (squares + _STRENGTH / centres)
+        return (determined + PRIOR_STRENGTH) / (squares + PRIOR_STRENGTH / centres)
 
     together = estimate(determined[prior.pooled].sum(), squares[prior.pooled].sum(), prior.centres)
     return estimate(determined, squares, np.where(prior.pooled, together, prior.centres))

@@ -7,7 +7,7 @@ import numpy as np
 
 from tansig.algorithms.line_search import FULL_STEP, Search, Walk
 from tansig.algorithms.linear import effective_parameters, solve_damped, solve_least_squares
-from tansig.algorithms.options import Fraction, Growth, Positive, check_order
+from tansig.algorithms.options import Fraction, Growth, Momentum, Positive, check_order
 from tansig.algorithms.protocols import (
     CountedLeastSquares,
     LeastSquares,
@@ -21,7 +21,8 @@ from tansig.algorithms.protocols import (
 from tansig.errors import InputError, Remedy
 
 MU_MIN = 1e-20
-_GUARD_EPOCHS, _GUARD_NOISE, _GUARD_STRENGTH = 6, 0.001, 2.0
+_SETTLING_EPOCHS = 6
+PRIOR_STRENGTH = 2.0  # A prior on a precision counts as this many weights.
 
 
 def gauss_newton(objective: LeastSquares, weights: Vector, *, search: Search = FULL_STEP) -> Steps:
@@ -67,15 +68,16 @@ def bayesian_regularization(
     mu_dec: Fraction = 0.1,
     mu_inc: Growth = 10.0,
     mu_max: Positive = 1e10,
-    guard: bool = False,
+    noise: Momentum = 0.0,
 ) -> Steps:
     """Levenberg-Marquardt on F = beta SSE + alpha SSW, with alpha and beta estimated anew each epoch.
 
     gamma is the number of weights that the data determine (MacKay, 1992; Foresee and Hagan, 1997).
     Cross-entropy is a log-likelihood already and has no noise level to estimate, so there beta is 1.
 
-    With more weights than errors, MATLAB's first estimates can shrink every weight to 0. `guard` prevents
-    that: the first epochs expect little noise, and a prior keeps alpha finite.
+    With more weights than errors, MATLAB's first estimates can shrink every weight to 0. A `noise` above 0
+    prevents that: the first epochs take the noise to be that share of the first error, and a prior keeps
+    alpha finite.
     """
     check_order(mu=mu, mu_max=mu_max)
     if getattr(objective, "regularization", 0):
@@ -98,12 +100,12 @@ def bayesian_regularization(
         scale = float(n_errors)
         if has_noise:
             scale = (n_errors - gamma) / (2 * here.perf) if n_errors > gamma and here.perf > 0 else 1.0
-        if guard:
-            alpha = (min(gamma, n_errors) + _GUARD_STRENGTH) / (2 * (ssw + _GUARD_STRENGTH))
+        if noise:
+            alpha = (min(gamma, n_errors) + PRIOR_STRENGTH) / (2 * (ssw + PRIOR_STRENGTH))
             if has_noise and here.perf > 0:
                 scale = max(n_errors - gamma, 1) / (2 * here.perf)
-                if epoch < _GUARD_EPOCHS:
-                    scale = n_errors / (2 * _GUARD_NOISE * first_error)
+                if epoch < _SETTLING_EPOCHS:
+                    scale = n_errors / (2 * noise * first_error)
         if matrix is None:
             matrix = objective.gauss_newton(weights)
         right = -(scale * here.gradient / 2 + alpha * weights)

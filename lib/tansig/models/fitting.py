@@ -15,7 +15,7 @@ from tansig.models.committee import Committee, Folds, Trained
 from tansig.models.intervals import MOST_RESIDUALS
 from tansig.models.parameters import Settings, build_network
 from tansig.models.prepared import Prepared, Sample
-from tansig.models.recipes import EVIDENCE, Recipe, by_adam, default_recipes, plain_recipes
+from tansig.models.recipes import EVIDENCE, Recipe, both_starts, by_adam, default_recipes, plain_recipes
 from tansig.models.runs import (
     DivergenceError,
     Objectives,
@@ -36,6 +36,7 @@ _MOST_WEIGHTS_FOR_TRAINLM = 2500
 _ERRORS_PER_WEIGHT = 10  # With more, a network needs no penalty.
 _PILOT_ROWS, _PILOT_EPOCHS = 1000, 40
 _FEW_UNITS = 10
+_MOST_FITTED = 0.8  # parameters for each error; a run with more has learnt its rows by heart
 
 
 class TrainingWarning(ConvergenceWarning):
@@ -104,17 +105,27 @@ def _recipes_for(network: Network, prepared: Prepared, settings: Settings) -> li
     if name is None and penalty is None:
         return usual
     algorithm = check_algorithm(name or ("sampled-lm" if usual[0].algorithm is EVIDENCE else "adam"), options)
-    recipe = by_adam(network, len(prepared.encoding.used), prepared.sizes[0])
-    if algorithm is recipe.algorithm:
-        recipe = replace(recipe, options=recipe.options | options)
-    else:
-        guard = {"guard": True} if algorithm.name == "trainbr" else {}
-        # Curves in few inputs need units that start spread out, and trainbr would shrink a small start.
-        start = "nguyen-widrow" if network.sizes[0] <= 3 or guard else "glorot"
-        recipe = Recipe(network, algorithm, start, guard | options, limits)
-    if penalty is None and algorithm.name != "trainbr":
-        penalty = _penalty(network, prepared, settings)
-    return [replace(recipe, regularization=penalty or 0.0)]
+    if (
+        algorithm.name == "trainbr"
+    ):  # Like the evidence, it has a start that expects noise and one that does not.
+        return [
+            replace(
+                recipe,
+                algorithm=algorithm,
+                options={"noise": noise} | options,
+                limits=limits,
+                regularization=penalty or 0.0,
+            )
+            for recipe, noise in zip(both_starts(network, prepared.encoding), (0.2, 0.001), strict=False)
+        ]
+    if penalty is None and (penalty := _penalty(network, prepared, settings)):
+        limits["max_fail"] = 20  # The penalty protects the fit, and the validation rows are few.
+    if algorithm.name == "adam":
+        recipe = by_adam(network, len(prepared.encoding.used), prepared.sizes[0])
+        return [replace(recipe, options=recipe.options | options, regularization=penalty)]
+    # Curves in few inputs need units that start spread out.
+    start = "nguyen-widrow" if network.sizes[0] <= 3 else "glorot"
+    return [Recipe(network, algorithm, start, options, limits, penalty)]
 
 
 def _penalty(network: Network, prepared: Prepared, settings: Settings) -> float:
@@ -174,10 +185,15 @@ def _train_alone(
 
 
 def _expected_error(record: Record, prepared: Prepared, settings: Settings) -> float:
-    """On new rows, after a run of the evidence: by generalised cross-validation, or by Akaike's criterion."""
+    """On new rows: by Akaike's criterion, or by generalised cross-validation with its factor squared.
+
+    The plain factor would favour a run that has fitted the noise.
+    """
     error, gamma = record.columns["perf"][record.best_epoch], record.columns["gamma"][record.best_epoch]
     share = gamma / (prepared.sizes[0] * repeats(prepared.sizes[0]) * len(prepared.targets.live))
-    return error / max(1 - share, 0.01) ** 2 if settings["loss"] != "crossentropy" else error + share
+    if settings["loss"] == "crossentropy":
+        return error + share
+    return error / (1 - share) ** 4 if share < _MOST_FITTED else np.inf
 
 
 def _judge(trained: Trained, prepared: Prepared, seed: int) -> tuple[Sample, np.ndarray]:

@@ -81,6 +81,11 @@ def plain_recipes(network: Network, encoding: Encoding, rows: int) -> list[Recip
     """For a network of the caller's shape. One of them is chosen."""
     if network.n_weights > _MOST_WEIGHTS_FOR_MATRIX:
         return [by_adam(network, len(encoding.used), rows)]
+    return both_starts(network, encoding)
+
+
+def both_starts(network: Network, encoding: Encoding) -> list[Recipe]:
+    """The evidence from a smooth start and, if there is a hidden layer, from a sharp one."""
     columns = _columns_of(encoding)
     return [_smooth(network, columns), _sharp(network, columns)][: len(network.transfer)]
 
