@@ -21,7 +21,7 @@ from tansig.algorithms.protocols import (
 from tansig.errors import InputError, Remedy
 
 MU_MIN = 1e-20
-_SETTLING_EPOCHS = 6
+_SETTLING_EPOCHS, _LEAST_GAIN = 6, 0.005
 PRIOR_STRENGTH = 2.0  # A prior on a precision counts as this many weights.
 
 
@@ -77,7 +77,7 @@ def bayesian_regularization(
 
     With more weights than errors, MATLAB's first estimates can shrink every weight to 0. A `noise` above 0
     prevents that: the first epochs take the noise to be that share of the first error, and a prior keeps
-    alpha finite.
+    alpha finite. The run then also ends once F hardly falls, since from there on it learns noise.
     """
     check_order(mu=mu, mu_max=mu_max)
     if getattr(objective, "regularization", 0):
@@ -89,10 +89,13 @@ def bayesian_regularization(
     n_errors, has_noise = objective.n_errors, getattr(objective, "loss", "mse") == "mse"
     here, gamma, matrix = evaluate(objective, weights), float(weights.size), None
     first_error = here.perf
+    gains: list[float] = []
     for epoch in count():
         yield here._replace(state={"mu": mu, "gamma": gamma})
         if mu > mu_max:
             break
+        if noise and epoch > _SETTLING_EPOCHS and sum(gains[-4:]) < _LEAST_GAIN * n_errors:
+            return Stop.CONVERGED
         weights = here.weights
         ssw = weights @ weights
         alpha = gamma / (2 * ssw) if ssw > 0 else 1.0
@@ -111,7 +114,9 @@ def bayesian_regularization(
         right = -(scale * here.gradient / 2 + alpha * weights)
         trials = _damped_trials(objective, here, scale * matrix, right, mu, mu_inc, mu_max, alpha)
         for mu, trial in trials:
-            if scale * trial.perf + alpha * (trial.weights @ trial.weights) < scale * here.perf + alpha * ssw:
+            before = scale * here.perf + alpha * ssw
+            if (after := scale * trial.perf + alpha * (trial.weights @ trial.weights)) < before:
+                gains.append(before - after)
                 here, mu = trial, max(mu * mu_dec, MU_MIN)
                 matrix = objective.gauss_newton(here.weights)
                 gamma = effective_parameters(matrix, alpha / scale)
