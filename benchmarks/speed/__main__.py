@@ -17,11 +17,13 @@ from tansig.files import replacing
 from tansig.study.store import machine
 
 PAGE = Path(__file__).parents[2] / "docs" / "performance.md"
-LIBRARIES = ("numpy", "numba", "scikit-learn", "torch", "jax", "torch-levenberg-marquardt")
+LIBRARIES = ("numpy", "numba", "scikit-learn", "torch", "jax", "torch-levenberg-marquardt", "catboost")
 
 
 def markdown(table: pd.DataFrame) -> str:
-    cells = table.map(lambda cell: f"{cell:.4f}" if isinstance(cell, float) else str(cell))
+    cells = table.map(lambda cell: f"{cell:#.3g}" if isinstance(cell, float) else str(cell)).replace(
+        "nan", ""
+    )
     rows = [table.columns, ["---"] * table.shape[1], *cells.to_numpy()]
     return "\n".join(f"| {' | '.join(row)} |" for row in rows)
 
@@ -66,7 +68,12 @@ PARTS = {
     "serving": lambda: ratios([*serving.predictions(), *serving.start_up()]),
     "memory": lambda: markdown(serving.memory()),
     "scaling": lambda: markdown(kernels.scaling()),
-    "accuracy": lambda: markdown(accuracy.accuracy()),
+    "first": lambda: markdown(serving.first_fit()),
+    "small": lambda: "\n\n".join(map(markdown, accuracy.real_tables("small"))),
+    "medium": lambda: "\n\n".join(map(markdown, accuracy.real_tables("medium"))),
+    "boosting": lambda: ratios(accuracy.against_boosting()),
+    "planes": lambda: markdown(accuracy.planes()),
+    "functions": lambda: markdown(accuracy.functions()),
 }
 
 

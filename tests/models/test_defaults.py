@@ -66,3 +66,10 @@ def test_a_bowl_in_ten_inputs_is_learnt():
 def test_trainbr_does_not_collapse_on_more_weights_than_rows(seed):
     x = np.linspace(-3, 3, 6).repeat(2)[:, None]
     assert FitNet(30, "trainbr", random_state=seed).fit(x, x[:, 0] ** 2).score(x, x[:, 0] ** 2) > 0.999
+
+
+def test_a_clean_curve_that_touches_zero_gets_no_log_link():
+    x = np.linspace(-1, 1, 399)[:, None]
+    model = FitNet(members=2, random_state=0).fit(x[::2], x[::2, 0] ** 6)
+    assert model.settings_["loss"] == "mse"
+    assert model.score(x[1::2], x[1::2, 0] ** 6) > 1 - 1e-5

@@ -18,6 +18,7 @@ from tansig.data.splitting import Split
 from tansig.data.table import Table
 from tansig.errors import TRANSPOSE, DataWarning, InputError
 from tansig.models import defaults
+from tansig.models.committee import Trained
 from tansig.models.fitted import Fitted
 from tansig.models.fitting import TrainingWarning, fit_network
 from tansig.models.formats.export import export
@@ -25,6 +26,7 @@ from tansig.models.formats.model_file import save
 from tansig.models.intervals import learn_intervals
 from tansig.models.parameters import Parameters, Settings, build_network, draw_seed, given_settings
 from tansig.models.preparation import SOFTEN_BEYOND, Examples
+from tansig.models.prepared import Prepared
 from tansig.models.recipes import FEWEST_ROWS_FOR_ADAM
 from tansig.models.runs import limits_of
 from tansig.models.targets import Targets, TargetValues, class_array
@@ -87,23 +89,13 @@ class Model(Fitted, Parameters):
 
         fractions = settings["validation_fraction"], settings["test_fraction"]
         split = examples.split(self.split, *fractions, settings["seed"])
-        linear = np.size(settings.get("hidden", 1)) == 0
-        prepared = examples.prepare(
-            split,
-            settings["scaling"],
-            settings["loss"],
-            given.get("class_weight"),
-            (self.encoding_, self.targets_) if warm else None,
-            self.output_transfer,
-            power=self.power,
-            soften=None if linear else SOFTEN_BEYOND,
-            ranks="hidden" not in settings and examples.n_usable >= FEWEST_ROWS_FOR_ADAM,
-        )
-        if warm:
-            network = build_network(settings, prepared.encoding.n_inputs, len(prepared.targets.live))
-            if network != self.network_:
-                raise InputError(f"warm_start cannot turn {self.network_} into {network}.")
-        trained = fit_network(prepared, settings, self.weights_ if warm else None)
+        prepared, trained = self._train(examples, split, settings)
+        guessed_link = prepared.targets.power and "loss" not in given and not (warm or examples.exposed)
+        if guessed_link and trained.unexplained < defaults.NEARLY_EXACT and not trained.interrupted:
+            # A log link suits noisy amounts. It cannot follow a clean curve down towards 0.
+            again = self._train(examples, split, settings | {"loss": "mse"})
+            if again[1].unexplained < trained.unexplained / 2:
+                (prepared, trained), settings["loss"] = again, "mse"
         network, record, recipe = trained.network, trained.record, trained.recipe
         if prepared.targets.power and not given.keys() >= {"loss", "hidden"}:
             # Members are averaged as logarithms, and only Poisson's loss aims at the right total.
@@ -126,6 +118,25 @@ class Model(Fitted, Parameters):
         self.caveats_, self.metadata_ = trained.caveats, metadata
         self.n_unlabelled_, self.target_digest_ = examples.n_unlabelled, examples.digest
         self._report()
+
+    def _train(self, examples: Examples, split: Any, settings: Settings) -> tuple[Prepared, Trained]:
+        warm, linear = self._warm, np.size(settings.get("hidden", 1)) == 0
+        prepared = examples.prepare(
+            split,
+            settings["scaling"],
+            settings["loss"],
+            settings.get("class_weight"),
+            (self.encoding_, self.targets_) if warm else None,
+            self.output_transfer,
+            power=self.power,
+            soften=None if linear else SOFTEN_BEYOND,
+            ranks="hidden" not in settings and examples.n_usable >= FEWEST_ROWS_FOR_ADAM,
+        )
+        if warm:
+            network = build_network(settings, prepared.encoding.n_inputs, len(prepared.targets.live))
+            if network != self.network_:
+                raise InputError(f"warm_start cannot turn {self.network_} into {network}.")
+        return prepared, fit_network(prepared, settings, self.weights_ if warm else None)
 
     @classmethod
     def from_weights(

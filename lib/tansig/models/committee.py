@@ -40,6 +40,13 @@ class Trained(NamedTuple):
     interrupted: bool
     judged: tuple[Sample, np.ndarray] | None  # some rows, and the outputs of networks that never saw them
 
+    @property
+    def unexplained(self) -> float:
+        """The share of the variance of the judged amounts that their outputs miss."""
+        assert self.judged is not None
+        rows, outputs = self.judged
+        return float(np.mean((outputs - rows.outputs) ** 2) / (rows.outputs.var(axis=0).mean() or 1.0))
+
 
 @dataclass(frozen=True)
 class Folds:

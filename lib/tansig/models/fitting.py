@@ -122,10 +122,10 @@ def _recipes_for(network: Network, prepared: Prepared, settings: Settings) -> li
         limits["max_fail"] = 20  # The penalty protects the fit, and the validation rows are few.
     if algorithm.name == "adam":
         recipe = by_adam(network, len(prepared.encoding.used), prepared.sizes[0])
-        return [replace(recipe, options=recipe.options | options, regularization=penalty)]
+        return [replace(recipe, options=recipe.options | options, regularization=penalty or 0.0)]
     # Curves in few inputs need units that start spread out.
     start = "nguyen-widrow" if network.sizes[0] <= 3 else "glorot"
-    return [Recipe(network, algorithm, start, options, limits, penalty)]
+    return [Recipe(network, algorithm, start, options, limits, penalty or 0.0)]
 
 
 def _penalty(network: Network, prepared: Prepared, settings: Settings) -> float:

@@ -35,7 +35,8 @@ def _needs_log_link(values: np.ndarray) -> bool:
     if deviation < _LEAST_VARIATION * values.mean():
         return False
     skewness = np.mean(((values - values.mean()) / deviation) ** 3)
-    return bool(skewness > _SKEWED or np.count_nonzero(values == 0) > max(_MANY_ZEROS * len(values), 2))
+    skewed = skewness > _SKEWED + 2 * np.sqrt(6 / len(values))  # by two standard errors
+    return bool(skewed or np.count_nonzero(values == 0) > max(_MANY_ZEROS * len(values), 2))
 
 
 def _is_count(values: np.ndarray) -> bool:
