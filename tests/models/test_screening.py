@@ -268,3 +268,20 @@ def test_compiled_encoding_is_the_plain_one():
         np.testing.assert_allclose(quickened(rows)[:], rows[:], atol=1e-12)
     with pytest.raises(InputError, match="'age' holds an infinity"):
         quickened(view.encoding.view(X.assign(age=np.inf)))[:]
+
+
+def test_a_wild_training_value_does_not_hide_far_values():
+    X, y = plane(150)
+    X.loc[7, "b"] = 5e9
+    (found,) = FitNet(2, epochs=2).fit(X, y).surprises(pd.DataFrame({"a": [40, 40], "b": [9e4, 5e6]}))
+    assert (found.column, found.rows.tolist()) == ("b", [1])
+
+
+def test_copies_reach_a_committee_as_weights():
+    X, y = plane(50)
+    source = np.r_[np.arange(50), np.arange(50), np.arange(20)]
+    ready = prepared(X.iloc[source], y.to_numpy()[source])
+    sample = ready.sample(0, 200, 0)
+    assert len(sample.outputs) == len(set(source[ready.split.train]))
+    assert sample.weights.max() / sample.weights.min() == pytest.approx(1.5)
+    assert sample.weights @ sample.outputs == pytest.approx(0, abs=1e-9)  # the mean of all training rows

@@ -12,6 +12,7 @@ from tansig.data.summaries import Moments
 SAMPLE_ROWS = 1024
 _TAIL = 0.05  # the share of the values at each end that does not count towards the usual range
 _QUANTILES = np.arange(17)  # in sixteenths
+_WILD = 30  # usual ranges, beyond which a value does not widen what counts as the training range
 _FEWEST_TO_RANK = 8  # distinct values
 
 
@@ -42,7 +43,7 @@ def _is_flag(column: Column, values: np.ndarray) -> bool:
     return bool(0 < values.searchsorted(low, "right") == values.searchsorted(high) < len(values))
 
 
-def _scale_without_extremes(column: Column, values: np.ndarray) -> dict[str, float]:
+def _scale_without_extremes(column: Column, values: np.ndarray) -> dict[str, object]:
     """One wild value would squeeze all others into a point. So it counts as if it lay on a fence.
 
     The fences stand one usual range beyond each end of that range, about 5 deviations for a normal column.
@@ -59,7 +60,9 @@ def _scale_without_extremes(column: Column, values: np.ndarray) -> dict[str, flo
     if is_constant(moments):
         return {}
     offset, scale = input_offset_and_scale(moments, "standard")
-    return {"offset": offset, "scale": scale, "fill": moments.mean}
+    reach = _WILD * (high - low)
+    span = max(column.span[0], low - reach), min(column.span[1], high + reach)
+    return {"offset": offset, "scale": scale, "fill": moments.mean, "span": span}
 
 
 def _usual_range(values: np.ndarray) -> tuple[float, float]:

@@ -276,7 +276,7 @@ class Examples:
         read = partial(_read, encoding, targets, by_class, self.classes, copies)
         partitions = self.partitions.map(read, splits, self._first_usable)
         whole_split = split if isinstance(split, Split) else None
-        prepared = Prepared(encoding, targets, whole_split, partitions, sizes, amounts, shares)
+        prepared = Prepared(encoding, targets, whole_split, partitions, sizes, amounts, shares, bool(copies))
         limit = soften if self._screened and scaling == "standard" else None
         if known or (limit is None and not ranks):
             return prepared

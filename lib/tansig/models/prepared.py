@@ -48,6 +48,7 @@ class Prepared:
     partition_sizes: np.ndarray  # rows, of shape (partitions, 3 parts)
     amounts: Moments | None  # of the training targets
     class_shares: np.ndarray | None  # in training, weighted
+    has_copies: bool  # The groups are copies of a row.
 
     @property
     def sizes(self) -> list[int]:
@@ -88,6 +89,11 @@ class Prepared:
             outputs = np.concatenate([sample.outputs for sample in each])[order]
             weights = _joined([sample.weights for sample in each], order)
             groups = _joined([sample.groups for sample in each], order)
+        if self.has_copies and groups is not None and not part:  # Copies add weight, but no evidence.
+            _, first, copy_of = np.unique(groups, return_index=True, return_inverse=True)
+            kept = np.sort(first)
+            weights = np.bincount(copy_of, weights)[copy_of[kept]].astype(float)
+            inputs, outputs, groups = inputs.take(kept), outputs[kept], groups[kept]
         if weights is not None and weights.any():
             weights = weights / weights.mean()
         return Sample(inputs, outputs, weights, None if groups is None else np.unique_inverse(groups)[1])
