@@ -118,7 +118,7 @@ def png_bytes(figure: Figure) -> bytes:
     paper = packed == 0xFFFFFFFF
     packed[paper] = 0
     image = Image.fromarray(pixels).convert("RGB").quantize(255, Image.Quantize.FASTOCTREE)
-    image.putpalette([*(image.getpalette() or []), *[255] * 768][:768])
+    image.putpalette([*(image.getpalette() or [])[:765], *[255] * 768][:768])
     image.paste(255, mask=Image.fromarray(paper))
     buffer = BytesIO()
     image.save(buffer, "png", dpi=(figure.dpi, figure.dpi))
