@@ -40,7 +40,7 @@ class _SerialBlas:
                 for library in _blas_libraries():
                     library.set_num_threads(1)
             self._callers += 1
-            return min(self._allowed, default=os.cpu_count() or 1)
+            return min(self._allowed or [os.cpu_count() or 1])
 
     def __exit__(self, *_: object) -> None:
         with self._lock:

@@ -1,6 +1,11 @@
 """Solves with symmetric matrices. A failure is an answer here, not an exception."""
 
+import ctypes
+from collections.abc import Callable
+from functools import cache
+
 import numpy as np
+from numba.extending import get_cython_function_address
 from numpy.typing import DTypeLike
 from scipy.linalg import lapack
 
@@ -11,12 +16,31 @@ RANK_TOLERANCE = 1e-12
 
 
 def cholesky(matrix: Matrix, damping: float | Vector, dtype: DTypeLike = np.float64) -> Matrix | None:
-    """The lower factor of matrix + damping I, or None if that is not positive definite."""
+    """The factor of matrix + damping I, in the lower triangle. None if that is not positive definite."""
     # The matrix is symmetric, so its transpose is a plain copy in LAPACK's order.
-    damped = np.array(matrix.T, dtype=dtype, order="F")
-    np.einsum("ii->i", damped)[:] += damping
-    factor, failed = lapack.get_lapack_funcs("potrf", dtype=dtype)(damped, lower=True, overwrite_a=True)
+    factor = np.array(matrix.T, dtype=dtype, order="F")
+    np.einsum("ii->i", factor)[:] += damping
+    failed = _in_place("dpotrf" if factor.dtype == np.float64 else "spotrf", factor, b"L")
     return None if failed or not np.isfinite(factor.trace()) else factor
+
+
+def _inverse_factor(factor: Matrix) -> Matrix:
+    """Overwrites a float64 factor from `cholesky`."""
+    _in_place("dtrtri", factor, b"L", b"N")
+    return np.triu(factor.T).T
+
+
+def _in_place(routine: str, matrix: Matrix, *flags: bytes) -> int:
+    """Call LAPACK and return its status. Unlike SciPy's wrappers, ctypes lets other threads run meanwhile."""
+    size, status = ctypes.byref(ctypes.c_int(len(matrix))), ctypes.c_int()
+    _routine(routine, len(flags) + 4)(*flags, size, matrix.ctypes.data, size, ctypes.byref(status))
+    return status.value
+
+
+@cache
+def _routine(name: str, arguments: int) -> Callable[..., None]:
+    address = get_cython_function_address("scipy.linalg.cython_lapack", name)
+    return ctypes.CFUNCTYPE(None, *[ctypes.c_void_p] * arguments)(address)
 
 
 def solve_damped(
@@ -56,7 +80,7 @@ def inverse_diagonal(matrix: Matrix, damping: Vector) -> Vector | None:
     factor = cholesky(matrix, damping)
     if factor is None:
         return None
-    inverse = lapack.dtrtri(factor, lower=True, overwrite_c=True)[0]
+    inverse = _inverse_factor(factor)
     return np.einsum("ij,ij->j", inverse, inverse)
 
 
@@ -64,7 +88,7 @@ def effective_parameters(matrix: Matrix, damping: float) -> float:
     """n - damping tr((matrix + damping I)^-1): how many directions the matrix rules, not the damping."""
     factor = cholesky(matrix, damping)
     if factor is not None:
-        inverse = lapack.dtrtri(factor, lower=True, overwrite_c=True)[0].ravel(order="K")
+        inverse = _inverse_factor(factor).ravel(order="K")
         effective = len(matrix) - damping * (inverse @ inverse)
         if effective > 0:
             return effective

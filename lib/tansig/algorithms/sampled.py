@@ -43,6 +43,8 @@ def sampled_lm(
     check_order(mu=mu, mu_max=mu_max)
     rng = np.random.default_rng(seed)
     all_rows = getattr(objective, "n_stored_rows", objective.n_rows)
+    # Under mse, mu is added to a float32 matrix unrounded. Stored runs depend on that to the bit.
+    squared = getattr(objective, "loss", "mse") == "mse"
     here = evaluate(objective, weights)
     poor_step, explained = None, 0.0
     while True:
@@ -60,7 +62,7 @@ def sampled_lm(
 
         growth, poor_step = 2.0, None
         while True:
-            change = solve_damped(matrix, np.float64(mu), right, precision)  # mu is added unrounded
+            change = solve_damped(matrix, np.float64(mu) if squared else mu, right, precision)
             misled |= change is None and mu < _FLOAT32_FLOOR
             if change is not None:
                 trial = evaluate(objective, weights + change)

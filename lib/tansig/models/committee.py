@@ -28,6 +28,7 @@ _MOST_WATCHED = 10_000  # validation or test rows
 _ROWS_FOR_ALL = 200_000  # On a longer table, each member trains on a part of the rows.
 _SCOUTS = 2  # members that try a recipe before the rest do
 _LEAST_SHARE = 0.1
+_CLEAR_LEAD = 0.8  # the share from which a recipe that was on trial goes on with all rows
 
 
 class Trained(NamedTuple):
@@ -133,7 +134,7 @@ class Committee:
         )
 
         for number in shares:
-            if self._goes_on(recipes[number]) and not self.halt.is_set():
+            if shares[number] > _CLEAR_LEAD and self._goes_on(recipes[number]) and not self.halt.is_set():
                 further = side_by_side(
                     partial(self._go_on, recipes[number], runs[number]), self.members, self.halt
                 )

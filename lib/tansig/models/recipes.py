@@ -67,12 +67,12 @@ def default_recipes(settings: Settings, encoding: Encoding, outputs: int, rows: 
     dense = _columns_of(encoding)[: encoding.n_dense_inputs]
     if not 0 < len(dense) < _MOST_WEIGHTS_FOR_MATRIX - 2 * outputs:
         return [wide]
-    smooth = replace(_smooth(network(len(dense), 6, 200), dense), sparse=False, most_rows=6000)
+    smooth = replace(_smooth(network(len(dense), 6, 160), dense), sparse=False, most_rows=6000)
     recipes = [wide, smooth] if rows >= FEWEST_ROWS_FOR_ADAM else [smooth]
 
     unranked = dense[~encoding.rank_inputs[: len(dense)]]
     sharp = _sharp(network(len(unranked), 25, _SHARP_WEIGHTS), unranked)
-    if sharp.network.sizes[1] > 2 * smooth.network.sizes[1]:
+    if sharp.network.sizes[1] > len(unranked):  # A curve in all directions needs a unit for each.
         recipes.append(replace(sharp, ranks=False, sparse=False, most_rows=6000))
     return recipes
 
@@ -124,9 +124,9 @@ def _sharp(network: Network, columns: np.ndarray) -> Recipe:
         _spread_start(1.0, _longest(network, len(np.unique(columns))), 0.2),
         options={"prior": prior, "noise": 0.01, "settling": 6, "tolerance": 0.003},
         limits={"epochs": 300, "max_fail": 0},
-        odds=0.1,
+        odds=0.05,
         most_noisy_rows=600 * (_SHARP_WEIGHTS / network.n_weights) ** 2,  # The weights cost by their square.
-        trial_limits={"epochs": 80, "max_fail": 12, "min_gain": 0.02},
+        trial_limits={"epochs": 80, "max_fail": 8, "min_gain": 0.02},
     )
 
 
