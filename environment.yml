@@ -44,7 +44,7 @@ dependencies:
   - rdata>=1
   - rich>=13.8
   - ruff
-  - scikit-learn>=1.6
+  - scikit-learn>=1.7
   - scipy>=1.15
   - sqlalchemy>=2
   - threadpoolctl>=3.5

@@ -119,7 +119,7 @@ def _term(column: dict[str, Any], values: Any, weights: np.ndarray) -> np.ndarra
 def _encode(column: dict[str, Any], values: Any) -> np.ndarray:
     """A column of numbers or dates as (inputs, rows)."""
     if column["kind"] == "number" and getattr(values, "dtype", None) in (float, np.float32, int, bool):
-        numbers = np.array(values, dtype=float)
+        numbers = np.asarray(values, dtype=float).copy()  # Under pandas 2, np.array would give a view.
         numbers[np.isin(numbers, [float(key) for key in column["missing"] if is_number(key)])] = np.nan
     else:
         places, distinct = _distinct(values)
