@@ -17,7 +17,13 @@ if TYPE_CHECKING:
 
 _ERRORS = {"perf": ("train", "-"), "vperf": ("validation", "--"), "tperf": ("test", "-.")}
 _COMMON = ("epoch", "seconds", "evaluations", "perf", "vperf", "tperf", "gradient", "val_fail")
-_STATES = {"mu": "Damping μ", "lr": "Learning rate", "step": "Step length", "gamma": "Effective weights"}
+_STATES = {
+    "mu": "Damping μ",
+    "lambda": "Damping λ",
+    "lr": "Learning rate",
+    "step": "Step length",
+    "gamma": "Effective weights",
+}
 
 
 @styled
@@ -77,7 +83,7 @@ def training_state(
     axes = axes[:, 0]
     _draw_gradient(axes[0], record, target)
     for ax, column in zip(axes[1:], states, strict=False):
-        _trace(ax, record, column, log=column in ("mu", "lr", "step"), color=INK, linewidth=1)
+        _trace(ax, record, column, log=column in _STATES.keys() - {"gamma"}, color=INK, linewidth=1)
         ax.set_ylabel(_STATES.get(column, column))
     if checks:
         _draw_checks(axes[-1], record, max_fail)

@@ -7,19 +7,21 @@ from pathlib import Path
 
 import ipywidgets as widgets
 
+from tansig.data.names import some_names
 from tansig.files import safe_name
 from tansig.interactive.markup import Html, card, download, table, tag
 from tansig.interactive.page.fields import LABELS, field, heading, remarks
 from tansig.interactive.page.training import Result
 from tansig.interactive.page.worker import Worker
 from tansig.models.from_table import Trained
-from tansig.models.verdict import BASELINES
+from tansig.models.verdict import BASELINES, Ratio
 from tansig.plots.style import png_bytes
 
 _PLOTS = {
     "classification": ("confusion", "roc", "calibration", "gains", "lift"),
     "regression": ("regression", "error-histogram"),
 }
+_OTHER_PLOTS = ("importance", "performance", "training-state", "network")
 _MEASURES = {
     "accuracy": "Accuracy: the share of right answers",
     "auc": "AUC: 0.5 is a guess, and 1 a perfect ranking",
@@ -69,42 +71,25 @@ class ResultsStep(widgets.VBox):
         self.summary.value = card(
             self._about(), self._verdict(), self._models(), remarks(result.notes), _measures(best)
         )
-        about = f"How the prediction of {result.best} moves with each main input, on average over the rows."
+        about = "How the best network's prediction moves with each main input, on average over the rows."
         self.effects.value = card(
             tag("h3", "Effects"), tag("div", about), _image(best, "effects", result.best)
         )
-        self.plot.options = (
-            *_PLOTS[result.problem.task],
-            "importance",
-            "performance",
-            "training-state",
-            "network",
-        )
+        self.plot.options = (*_PLOTS[result.problem.task], *_OTHER_PLOTS)
         self.plot.index = 0
         self._draw()
 
     def _about(self) -> Html:
+        """What this result belongs to."""
         result = self._result
-        problem, summary = result.problem, result.trained[result.best].model
-        given = [
-            f"{LABELS[name].lower()} {_plain(value)}"
-            for name, value in result.settings.items()
-            if name != "loss"
-        ]
-        given += [f"grouped by {problem.groups.name}"] if problem.groups is not None else []
-        given += [f"exposure {problem.exposure.name}"] if problem.exposure is not None else []
-        inputs = ", ".join(column.name for column in summary.encoding_.used[:20])
-        inputs += ", …" * (len(summary.encoding_.used) > 20)
-        facts = [
-            f"{len(problem.inputs):,} rows",
-            f"{problem.task} with the loss {summary.settings_['loss']}",
-            *given,
-        ]
-        return tag(
-            "div",
-            tag("h3", f"Result {self.shown.value}: {result.title}"),
-            f"{'; '.join(facts)}. Inputs: {inputs}.",
-        )
+        problem, model = result.problem, result.trained[result.best].model
+        roles = {"groups": problem.groups, "exposure": problem.exposure}
+        given = {"loss": model.settings_["loss"], **result.settings}
+        given |= {role: column.name for role, column in roles.items() if column is not None}
+        settings = "; ".join(f"{LABELS[name].lower()} {_plain(value)}" for name, value in given.items())
+        inputs = some_names([column.name for column in model.encoding_.used])
+        facts = f"{len(problem.inputs):,} rows; {problem.task}; {settings}. Inputs: {inputs}."
+        return tag("div", tag("h3", f"Result {self.shown.value}: {result.title}"), facts)
 
     def _verdict(self) -> Html:
         if self._result.comparison is None:
@@ -121,18 +106,10 @@ class ResultsStep(widgets.VBox):
         for name in dict.fromkeys([result.best, *result.trained, *errors]):
             error, standing, link = "", "", Html()
             if comparison is not None and name in errors:
-                ratio = comparison.ratio(name, result.best)
-                gap = (
-                    "clearly worse"
-                    if ratio.low > 1
-                    else "clearly better"
-                    if ratio.high < 1
-                    else "within noise"
-                )
                 error = f"{errors[name]:#.4g}"
-                standing = (
-                    tag("b", "the best network") if name == result.best else f"{ratio.ratio - 1:+,.1%}, {gap}"
-                )
+                standing = _gap(comparison.ratio(name, result.best))
+            if name == result.best and comparison is not None:
+                standing = tag("b", "the best network")
             if name in result.trained:
                 link = download(self.models[_label(self.shown.value, result, name)], "Download model")
             rows.append([BASELINES.get(name, name), error, standing, link])
@@ -152,27 +129,31 @@ def _label(number: int, result: Result, name: str) -> str:
 
 
 def _plain(value: object) -> str:
-    return ",".join(map(str, value)) if isinstance(value, tuple) else "yes" if value is True else str(value)
+    if isinstance(value, tuple):
+        return ",".join(map(str, value))
+    return "yes" if value is True else str(value)
+
+
+def _gap(ratio: Ratio) -> str:
+    if ratio.low <= 1 <= ratio.high:
+        return f"{ratio.ratio - 1:+,.1%}, within noise"
+    return f"{ratio.ratio - 1:+,.1%}, clearly {'worse' if ratio.low > 1 else 'better'}"
 
 
 def _measures(trained: Trained) -> Html:
     """The figures that `tansig train` prints."""
     summary = trained.summary()
-    rows = [
-        [
-            _MEASURES[name],
-            *(
-                "-" if part[name] is None else f"{part[name]:#.4g}"
-                for part in (summary["test"], summary["baseline"])
-            ),
-        ]
-        for name in summary["test"]
-    ]
-    if not rows:
+    ours, constant = summary["test"], summary["baseline"]
+    if not ours:
         return Html()
+    rows = [[_MEASURES[name], _figure(ours[name]), _figure(constant[name])] for name in ours]
     title = tag("h3", f"The best network on its {summary['test_rows_scored']:,} test rows")
     rare = summary["rare_class"]["sentence"] if summary["rare_class"] else ""
     return tag("div", title, table(rows, ["Measure", "Network", "A constant"]), rare)
+
+
+def _figure(value: float | None) -> str:
+    return "-" if value is None else f"{value:#.4g}"
 
 
 def _image(trained: Trained, kind: str, name: str) -> Html:
