@@ -182,4 +182,9 @@ def test_a_full_disk_keeps_the_last_report(address, calm, tmp_path, tansig, monk
         assert published(out) == before
         check_nothing_is_half_written(out)
     tansig(*study_arguments(address, out))
-    assert published(out) == published(calm)
+    assert results(out) == results(calm)  # This covers the model, whose file also holds its new timings.
+    after, expected = published(out), published(calm)
+    assert {path.name for path in expected if after[path] != expected[path]} <= {
+        "model.json",
+        "manifest.json",
+    }
