@@ -46,7 +46,7 @@ dependencies:
   - ruff
   - scikit-learn>=1.7
   - scipy>=1.15
-  - sqlalchemy>=2
+  - sqlalchemy>=2.0.30
   - threadpoolctl>=3.5
   - typer>=0.27.3
   - typst-py>=0.14

@@ -254,10 +254,12 @@ def test_sparse_targets(tmp_path):
 
 @pytest.mark.parametrize("version", ["v7", "v7.3"])
 def test_matlab_tables_and_hdf5(tmp_path, version):
-    table = TABLE.astype({"tool": "category"})
-    with pd.option_context("future.infer_string", True):  # Importing it would leave that set.
+    with pd.option_context("future.infer_string", True):  # mat-io sets this, and counts on it.
         matio = pytest.importorskip("matio")
-    matio.save_to_mat(str(tmp_path / "t.mat"), {"T": table, "y": np.arange(30.0)[:, None]}, version=version)
+        table = TABLE.astype({"tool": "string"}).astype({"tool": "category"})
+        matio.save_to_mat(
+            str(tmp_path / "t.mat"), {"T": table, "y": np.arange(30.0)[:, None]}, version=version
+        )
     assert_frame_equal(read_table(tmp_path / "t.mat"), TABLE.assign(y=range(30)))
 
 

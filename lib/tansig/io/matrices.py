@@ -22,7 +22,8 @@ except ImportError:  # It has no build for Intel Macs. SciPy reads the matrices 
 
 def read_matrices(path: Path, options: ReadOptions) -> pa.Table:
     """Variables side by side: a vector `t` gives the column t, and a matrix `x` gives x1, x2, ..."""
-    with parsing("a MAT-file"), warnings.catch_warnings(action="ignore"):  # It warns of unrelated objects.
+    quiet = warnings.catch_warnings(action="ignore")  # mat-io warns of unrelated objects.
+    with parsing("a MAT-file"), quiet, pd.option_context("future.infer_string", True):
         variables = load_from_mat(str(path))
     found = {name: value for name, value in variables.items() if _is_data(value) and name[0] != "_"}
     if options.sheet is not None:
