@@ -48,6 +48,7 @@ dependencies:
   - scipy>=1.15
   - sqlalchemy>=2.0.30
   - threadpoolctl>=3.5
+  - traitlets>=5.7
   - typer>=0.27.3
   - typst-py>=0.14
   - voila>=0.5.8
@@ -58,7 +59,7 @@ dependencies:
       # conda-forge has no recent Python build of these.
       - chardet>=7.8
       - clevercsv>=0.8
-      - mat-io>=1; sys_platform != 'darwin' or platform_machine != 'x86_64'
+      - mat-io>=1.0.2; sys_platform != 'darwin' or platform_machine != 'x86_64'
       - python-calamine>=0.12
       - playwright
       - -e .
