@@ -75,6 +75,12 @@ def test_a_class_of_one_row_and_rows_of_no_weight_are_left_out():
     assert len(comparison.weights) == 36 and comparison.errors.max() < 2
 
 
+def test_counts_that_are_nearly_all_zero_are_judged():
+    rows = table(lambda a, b: a, 40).assign(y=[1, 2, 1, *[0] * 37])
+    comparison, _ = judged(rows, roles={"loss": "poisson"}, loss="poisson", members=1)
+    assert np.isfinite(comparison.errors).all() and not comparison.verdict("network").favours_network
+
+
 def test_many_test_rows_judge_the_model_itself_beside_a_glm_with_exposure():
     rng = np.random.default_rng(0)
     rows = table(lambda a, b: a, 5000).assign(years=rng.uniform(0.1, 2, 5000))

@@ -1,12 +1,12 @@
 """A constant, a linear model and gradient boosting, with the network's loss and tuned on training rows."""
 
 import warnings
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from dataclasses import dataclass, replace
-from itertools import islice
 from typing import Any
 
 import numpy as np
+from sklearn.base import clone
 from sklearn.ensemble import HistGradientBoostingClassifier, HistGradientBoostingRegressor
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.linear_model import LogisticRegression, RidgeCV, TweedieRegressor
@@ -16,7 +16,7 @@ from tansig.models.assessment import Outputs, row_losses
 _MEASURES = {None: "log loss", 0.0: "squared error", 1.0: "Poisson deviance", 2.0: "gamma deviance"}
 _PENALTIES = (1000, 100, 10, 1, 0.1, 1e-3)  # on the sum of the losses, so they suit any number of rows
 _DEPTHS = (2, 4, 8)
-_RATE, _FIRST_ROUNDS, _MOST_ROUNDS = 0.2, 25, 800
+_RATE, _MOST_ROUNDS = 0.2, 800
 _TUNING_CELLS = 200_000  # Penalties and depths are chosen on about this many.
 _ROWS_TO_JUDGE = 300  # Folds are used until they hold this many rows.
 _FOLDS, _MOST_FOLDS_USED = 6, 3
@@ -102,67 +102,57 @@ def _linear(rows: Rows) -> Predictor:
 
 
 def _boosting(rows: Rows) -> Predictor:
-    """Its depth and rounds are chosen on rows that are held out. It is then fitted to all the rows."""
+    """Its depth and rounds are chosen on rows that are held out."""
     tuning = _for_tuning(rows)
     splits = _splits(tuning)
     if not splits or not _varies(splits[0][0]):
         return _constant(rows)
-    depth, (least, rounds) = _DEPTHS[0], _best_round(_booster(tuning, _DEPTHS[0]), *splits[0])
-    for deeper in _DEPTHS[1:]:
-        error, at = _best_round(_booster(tuning, deeper), *splits[0])
-        if error >= least:
+    best = _boost(_DEPTHS[0], *splits[0])
+    for depth in _DEPTHS[1:]:
+        deeper = _boost(depth, *splits[0])
+        if deeper.validation_score_.max() <= best.validation_score_.max():
             break
-        depth, least, rounds = deeper, error, at
-    model = _booster(rows, depth)
-    if tuning is rows:
-        return _fit(model.set_params(max_iter=rounds), rows)
-    # More rows can use more rounds. A second fit would cost more than the rows held out could add.
-    _, rounds = _best_round(model, *_splits(rows)[0], first=2 * rounds)
-    return lambda inputs: next(islice(_stages(model, rows, inputs), rounds - 1, None))
+        best = deeper
+    if tuning is rows:  # With few rows, those held out are worth a second fit.
+        rounds = max(1, int(best.validation_score_.argmax()))
+        return _fit(clone(best).set_params(early_stopping=False, max_iter=rounds), rows)
+    return _predictor(_boost(best.max_depth, *_splits(rows)[0]), rows)
 
 
-def _booster(rows: Rows, depth: int) -> Any:
-    leaf = min(20, 1 + len(rows.inputs) // 20)
-    settings = {"max_depth": depth, "min_samples_leaf": leaf, "learning_rate": _RATE, "random_state": 0}
-    if rows.power is None:
-        return HistGradientBoostingClassifier(early_stopping=False, **settings)
-    loss = {0.0: "squared_error", 2.0: "gamma"}.get(rows.power, "poisson")
-    return HistGradientBoostingRegressor(loss, early_stopping=False, **settings)
-
-
-def _best_round(model: Any, kept: Rows, held: Rows, first: int = _FIRST_ROUNDS) -> tuple[float, int]:
-    """The least error on the held rows, and its round. The rounds double while the best is among the last."""
-    rounds, most = first, min(100 + len(kept.inputs) // 20, _MOST_ROUNDS)
-    while True:
-        _fit(model.set_params(max_iter=rounds, warm_start=True), kept)
-        errors = [held.error(predicted) for predicted in _stages(model, kept, held.inputs)]
-        best = int(np.argmin(errors))
-        if rounds >= most or best < 0.8 * rounds:
-            return errors[best], best + 1
-        rounds = min(2 * rounds, most)
-
-
-def _stages(model: Any, rows: Rows, inputs: np.ndarray) -> Iterator[np.ndarray]:
-    staged = model.staged_predict_proba if rows.power is None else model.staged_predict
-    return (_as_outputs(model, rows, predicted) for predicted in staged(inputs))
+def _boost(depth: int, kept: Rows, held: Rows) -> Any:
+    """It stops once ten rounds have not lowered its loss on the held rows."""
+    if kept.power is None:
+        model = HistGradientBoostingClassifier()
+        seen = held.targets @ kept.targets.any(axis=0) > 0  # It refuses a class that it does not know.
+        held = held.take(seen) if seen.any() else kept
+    else:
+        model = HistGradientBoostingRegressor({0.0: "squared_error", 2.0: "gamma"}.get(kept.power, "poisson"))
+        held = kept if kept.power and not held.targets.any() else held  # It refuses counts that are all 0.
+    model.set_params(max_depth=depth, learning_rate=_RATE, early_stopping=True, tol=0.0, random_state=0)
+    count = len(kept.inputs)
+    model.set_params(min_samples_leaf=min(20, 1 + count // 20), max_iter=min(100 + count // 20, _MOST_ROUNDS))
+    y, weights = _as_given(held)
+    return model.fit(kept.inputs, *_as_given(kept), X_val=held.inputs, y_val=y, sample_weight_val=weights)
 
 
 def _fit(model: Any, rows: Rows) -> Predictor:
-    if not _varies(rows):
-        return _constant(rows)
+    return _predictor(model.fit(rows.inputs, *_as_given(rows)), rows) if _varies(rows) else _constant(rows)
+
+
+def _as_given(rows: Rows) -> tuple[np.ndarray, np.ndarray | None]:
+    """The target and the weights as scikit-learn takes them."""
     y = rows.targets.argmax(axis=1) if rows.power is None else rows.targets[:, 0]
-    model.fit(rows.inputs, y, sample_weight=rows.weights if np.ptp(rows.weights) else None)
-    predict = model.predict_proba if rows.power is None else model.predict
-    return lambda inputs: _as_outputs(model, rows, predict(inputs))
+    return y, rows.weights if np.ptp(rows.weights) else None
 
 
-def _as_outputs(model: Any, rows: Rows, predicted: np.ndarray) -> np.ndarray:
-    """A column for each class, those that the model never saw included."""
-    if rows.power is not None:
-        return predicted[:, None]
-    outputs = np.zeros((len(predicted), rows.targets.shape[1]))
-    outputs[:, model.classes_] = predicted
-    return outputs
+def _predictor(model: Any, rows: Rows) -> Predictor:
+    def probabilities(inputs: np.ndarray) -> np.ndarray:
+        """With a column for each class, those that the model never saw included."""
+        outputs = np.zeros((len(inputs), rows.targets.shape[1]))
+        outputs[:, model.classes_] = model.predict_proba(inputs)
+        return outputs
+
+    return probabilities if rows.power is None else lambda inputs: model.predict(inputs)[:, None]
 
 
 def _varies(rows: Rows) -> bool:

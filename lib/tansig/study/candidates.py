@@ -131,7 +131,8 @@ def pickle_with_code(value: object) -> bytes:
 
 def _named(source: Source) -> tuple[str, Source]:
     if not isinstance(source, str):
-        return check_algorithm(source).name, source
+        algorithm = check_algorithm(source)
+        return algorithm.name, algorithm.name if algorithm in ALGORITHMS.values() else source
     name, _, text = (part.strip() for part in source.rpartition("="))
     return name or text.rpartition(":")[2], text
 
