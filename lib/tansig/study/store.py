@@ -36,6 +36,7 @@ class Store:
         found = {seed: self.read(key) for seed, key in enumerate(keys)}
         if missing := [seed for seed in found if found[seed] is None]:
             # Another notebook may be making the same runs. Wait for it, and then look again.
+            (self.folder / "locks").mkdir(parents=True, exist_ok=True)
             with FileLock(self.folder / "locks" / keys[0]):
                 found |= {seed: self.read(keys[seed]) for seed in missing}
                 for seed, result in make([seed for seed in missing if found[seed] is None]):
