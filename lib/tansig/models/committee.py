@@ -22,7 +22,7 @@ from tansig.record import Record
 from tansig.threads import side_by_side
 from tansig.training import Callback, Row
 
-FEWEST_FOLDS = 6
+_FEWEST_FOLDS = 6
 _MOST_CELLS = 100_000_000  # of the training rows that are drawn from a table
 _MOST_WATCHED = 10_000  # validation or test rows
 _ROWS_FOR_ALL = 200_000  # On a longer table, each member trains on a part of the rows.
@@ -66,12 +66,12 @@ class Folds:
         validation, test = (
             prepared.sample(part, _MOST_WATCHED, seed) if prepared.sizes[part] else None for part in (1, 2)
         )
-        fold, count = None, max(members, FEWEST_FOLDS)
+        fold, count = None, max(members, _FEWEST_FOLDS)
         if validation is None:
             turns = np.arange(len(rows.outputs)) if rows.groups is None else _by_first_row(rows.groups)
             if rows.groups is None and prepared.targets.classes is not None:
                 turns[np.argsort(rows.outputs.argmax(axis=1), kind="stable")] = turns.copy()
-            if turns.max() + 1 >= (2 * FEWEST_FOLDS if rows.groups is None else 3):
+            if turns.max() + 1 >= (2 * _FEWEST_FOLDS if rows.groups is None else 3):
                 fold = (turns % min(count, turns.max() + 1)).astype(np.int16)
         return cls(rows, validation, test, members, fold)
 
@@ -128,10 +128,8 @@ class Committee:
         if "hidden" in self.settings:  # Each member must have the caller's shape.
             shares = {leading: 1.0}
         tried = self._blends(recipes, runs, shares)
-        record, caveats = (
-            runs[leading][0].record,
-            [text for n in shares for one in runs[n] for text in one.caveats],
-        )
+        record = runs[leading][0].record
+        caveats = [text for number in shares for done in runs[number] for text in done.caveats]
 
         for number in shares:
             if shares[number] > _CLEAR_LEAD and self._goes_on(recipes[number]) and not self.halt.is_set():

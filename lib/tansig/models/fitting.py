@@ -105,9 +105,8 @@ def _recipes_for(network: Network, prepared: Prepared, settings: Settings) -> li
     if name is None and penalty is None:
         return usual
     algorithm = check_algorithm(name or ("sampled-lm" if usual[0].algorithm is EVIDENCE else "adam"), options)
-    if (
-        algorithm.name == "trainbr"
-    ):  # Like the evidence, it has a start that expects noise and one that does not.
+    if algorithm.name == "trainbr":
+        # Like the evidence, it has a start that expects noise and one that does not.
         return [
             replace(
                 recipe,
@@ -176,9 +175,8 @@ def _train_alone(
         error = _expected_error(done.record, prepared, settings)
         if not done.interrupted and worth_trying(other, error, prepared, settings):
             again = run(other, objectives, settings, rng, callback)
-            if _expected_error(again.record, prepared, settings) < error * (
-                0.5 if settings["loss"] != "crossentropy" else 0.8
-            ):
+            clearly = 0.8 if settings["loss"] == "crossentropy" else 0.5
+            if _expected_error(again.record, prepared, settings) < clearly * error:
                 recipe, done = other, again
             done = done._replace(interrupted=again.interrupted)
     return Trained(recipe.network, done.record, recipe, done.caveats, done.interrupted, None)
