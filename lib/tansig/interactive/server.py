@@ -42,8 +42,8 @@ def serve(port: int = 8866, browser: bool = True, theme: str = "light") -> None:
         config.Voila.tornado_settings = {"headers": {"Content-Security-Policy": _OWN_FILES_ONLY}}
         logging.getLogger("tornado").setLevel(logging.ERROR)  # It warns of Jupyter's own settings.
         config.VoilaConfiguration.update(theme=theme, kernel_spec_manager_class=_ThisPython)
-        if sys.platform != "win32":  # Local sockets are closed to other users.
-            config.KernelManager.transport = "ipc"
+        if sys.platform != "win32":  # Local sockets are closed to other users. Their paths must be short.
+            config.KernelManager.transport, config.Voila.connection_dir_root = "ipc", "/tmp"
         # The kernels keep their uploads in this folder, so those go with it even if a kernel is killed.
         os.environ["TMPDIR"] = name
         Server.launch_instance([str(_notebook(folder))], config=config)
