@@ -179,7 +179,7 @@ def test_postgres_types_and_refusals(postgres):
     assert found["even"].tolist() == ["False", "True"] * 100
     assert (found["day"].max(), found["moment"][0]) == (
         pd.Timestamp("2024-07-19"),
-        pd.Timestamp("2024-01-01 10:00"),
+        pd.Timestamp("2024-01-01 10:00", tz="UTC"),
     )
     assert found["key"][0] == "c4ca4238-a0b9-2382-0dcc-509a6f75849b"
     wrong = refusal(postgres.set(password="sesame").render_as_string(hide_password=False), "SELECT 1")

@@ -109,7 +109,9 @@ def test_workers_run_an_algorithm_from_a_file_that_they_do_not_have(cluster, add
     (tmp_path / "mine.py").write_text(RULE.format(log=str(log)))
     more = ["--algorithms", "mine.py:rule", "--epochs", "20", "--scheduler", cluster.address]
     finish(start_study(address, "out", *more, cwd=tmp_path))
-    assert set(map(int, log.read_text().split())) <= {worker.pid for worker in cluster.workers}
+    # Each of the two runs starts the rule twice. The summary's own fits are made in its notebook.
+    workers = {str(worker.pid) for worker in cluster.workers}
+    assert sum(process in workers for process in log.read_text().split()) == 4
     assert pd.read_csv(tmp_path / "out" / "reports" / "runs.csv")["algorithm"].tolist() == ["rule"] * 2
     assert list(tmp_path.glob("out/figures/*/rule/roc.png"))
 
