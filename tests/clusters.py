@@ -103,5 +103,6 @@ def alive(process):
 
 def listening(*pids):
     """The addresses on which these processes accept connections."""
-    sockets = [socket for pid in pids for socket in psutil.Process(pid).net_connections("inet")]
+    method = "net_connections" if psutil.version_info >= (6,) else "connections"
+    sockets = [socket for pid in pids for socket in getattr(psutil.Process(pid), method)("inet")]
     return {socket.laddr.ip for socket in sockets if socket.status == psutil.CONN_LISTEN}

@@ -28,7 +28,8 @@ def train(tansig, file="t.csv", options=""):
 
 def scores(tansig, file, options=""):
     tansig(f"predict m.json {file} --out s.csv {options}")
-    return pd.read_csv("s.csv")["probability_yes"].to_numpy()
+    # The default parser of pandas 2 can be off in the last digit.
+    return pd.read_csv("s.csv", converters={"probability_yes": float})["probability_yes"].to_numpy()
 
 
 def test_help_loads_no_heavy_library():
