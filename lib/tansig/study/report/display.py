@@ -80,12 +80,12 @@ class Show:
 
 def load_ipython_extension(shell: InteractiveShell) -> None:
     """In a study's kernels, a data frame at the end of a cell has a Markdown form too, for the report."""
-    from pandas.io.formats.style import Styler
-
     formatter = shell.display_formatter.formatters["text/markdown"]  # type: ignore[union-attr]
     for kind in (pd.DataFrame, pd.Series):
         formatter.for_type(kind, _frame_as_markdown)
-    formatter.for_type(Styler, lambda styled: _frame_as_markdown(styled.data))
+    formatter.for_type_by_name(
+        "pandas.io.formats.style", "Styler", lambda styled: _frame_as_markdown(styled.data)
+    )
 
 
 def _frame_as_markdown(table: pd.DataFrame | pd.Series) -> str:
