@@ -55,7 +55,7 @@ def judge(models: Mapping[str, Model], problem: Problem, split: Split | None = N
             fewer_rows = min(len(training), table.most_rows)
 
     rows = table.rows.take(np.array(scored, dtype=int))
-    if len(np.unique(rows.groups)) < _FEWEST_ROWS:
+    if len(scored) < FOLDS or len(np.unique(rows.groups)) < _FEWEST_ROWS:
         raise InputError("There are too few rows or groups to judge a model on.")
     sound = [name for name in losses[0] if all(name in fold for fold in losses)]
     if not models.keys() & sound:
