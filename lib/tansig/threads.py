@@ -7,7 +7,7 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import suppress
 from functools import cache
 from itertools import takewhile
-from threading import Event, Lock, Thread
+from threading import Event, Lock, Thread, local
 from typing import Any, TypeVar
 
 import scipy.linalg  # noqa: F401  Loads the BLAS that the kernels call, so that it is found below.
@@ -51,6 +51,7 @@ class _SerialBlas:
 
 
 serial_blas = _SerialBlas()
+_this_thread = local()  # `crowded` is set while `side_by_side` keeps all threads busy
 
 
 @cache
@@ -62,7 +63,7 @@ def _pool(threads: int, process: int) -> ThreadPoolExecutor:
 def in_order(task: Callable[[Part], Result], parts: Sequence[Part]) -> Iterator[Result]:
     """Run `task` on each part on all threads, and yield the results in order, holding few at a time."""
     with serial_blas as threads:
-        if threads == 1 or len(parts) == 1:
+        if threads == 1 or len(parts) == 1 or getattr(_this_thread, "crowded", False):
             yield from map(task, parts)
             return
         pool = _pool(threads, os.getpid())
@@ -84,6 +85,7 @@ def side_by_side(task: Callable[[Part], Result], parts: Sequence[Part], halt: Ev
     waiting, results, errors = deque(enumerate(parts)), {}, []
 
     def work(next_part: tuple[int, Part] | None) -> None:
+        _this_thread.crowded = len(parts) >= threads
         try:
             while next_part := next_part or (None if halt.is_set() else take()):
                 results[next_part[0]], next_part = task(next_part[1]), None
@@ -92,6 +94,8 @@ def side_by_side(task: Callable[[Part], Result], parts: Sequence[Part], halt: Ev
         except BaseException as error:
             errors.append(error)
             halt.set()
+        finally:
+            _this_thread.crowded = False
 
     def take() -> tuple[int, Part] | None:
         with suppress(IndexError):

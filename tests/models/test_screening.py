@@ -72,8 +72,7 @@ def test_softening_and_ranks_are_what_they_say_on_every_path():
             )
     assert ready.encoding.rank_inputs.tolist() == [False, True, False, True]
     np.testing.assert_allclose(inputs[:, 1] / 12**0.5 + 0.5, rankdata(X[0]) / len(X), atol=0.07)
-    fewer, kept = ready.encoding.view(X).without(ranks=True)
-    np.testing.assert_array_equal(fewer[:], inputs[:, kept])
+    np.testing.assert_array_equal(ready.encoding.view(X).written().take([7, 2])[:], inputs[[7, 2]])
 
 
 @pytest.mark.parametrize("wild", [[1.1e6], [-3e5], [1e10] * 9, [2e7, 9e8], [-1e9, 2e9]])

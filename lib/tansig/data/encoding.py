@@ -226,16 +226,10 @@ class EncodedRows:
             return list(self._numbers(part).T)
         return [values[self._chosen(part)] for values in self.source]
 
-    def without(self, ranks: bool = True, sparse: bool = True) -> "tuple[EncodedRows, np.ndarray]":
-        """These rows without the ranks or the `sparse` columns, and a mask of the inputs that remain."""
-        old, source = self.encoding, self.source
-        kept = ~old.rank_inputs if ranks else np.ones(old.n_inputs, dtype=bool)
-        columns = [replace(c, knots=(), ranks=()) if ranks and c.knots else c for c in old.columns]
-        if sparse and isinstance(source, list):
-            kept[old.n_dense_inputs :] = False
-            columns = [Column(c.name, "unused") if c.sparse else c for c in columns]
-            source = [values for column, values in zip(old.used, source, strict=True) if not column.sparse]
-        return replace(self, encoding=replace(old, columns=tuple(columns)), source=source), kept
+    def written(self) -> "EncodedRows":
+        """The same rows, encoded now and not again."""
+        dense = np.ascontiguousarray(self._write(slice(None), self.encoding.n_dense_inputs))
+        return _WrittenRows(**vars(self.detached()), dense=dense)
 
     def detached(self) -> "EncodedRows":
         """The same rows, without the rest of their table."""
@@ -279,3 +273,13 @@ class EncodedRows:
             if (place := self.encoding.slices[column.name]).stop <= n_inputs:
                 column.write(values, inputs[place])
         return inputs.T
+
+
+@dataclass(frozen=True)
+class _WrittenRows(EncodedRows):
+    dense: np.ndarray
+
+    def _write(self, part: slice, n_inputs: int) -> np.ndarray:
+        if n_inputs > self.dense.shape[1]:
+            return super()._write(part, n_inputs)
+        return self.dense[part] if self.rows is None else self.dense.take(self.rows[part], axis=0)

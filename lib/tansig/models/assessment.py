@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike
 from tansig.data.splitting import Split
 from tansig.data.task import TASKS
 from tansig.errors import InputError, check_choice
-from tansig.models.log_link import deviance
+from tansig.network.losses import deviance
 
 _RARE = 0.4  # of an even share of the rows
 

@@ -9,6 +9,7 @@ from threadpoolctl import threadpool_limits
 from tansig.data.encoding import Encoding
 from tansig.data.table import Table
 from tansig.data.task import Problem
+from tansig.models.log_link import per_unit
 from tansig.models.preparation import Examples
 from tansig.models.targets import Targets, read_amounts, read_labels
 from tansig.models.tuned_baselines import Rows, tuned_baselines
@@ -32,18 +33,15 @@ class BaselineTable:
         self.inputs = problem.inputs[[column.name for column in encoding.used]]
         self.most_rows = _MOST_CELLS // encoding.narrowed().n_inputs
         examples, count = examples_of(problem), len(problem.inputs)
-        weights = np.ones(count) if problem.weights is None else problem.weights.to_numpy(float)
-        if targets.classes is not None:
-            values, power = (
-                np.eye(len(targets.classes))[targets.align(read_labels(problem.target)).values],
-                None,
-            )
-        else:
+        weights = None if problem.weights is None else problem.weights.to_numpy(float)
+        exposure = None if problem.exposure is None else problem.exposure.to_numpy(float)
+        if targets.classes is None:
             values, power = read_amounts(problem.target).values, targets.power or 0.0
-            if problem.exposure is not None:  # See `log_link`.
-                exposure = problem.exposure.to_numpy(float)
-                values = values / np.where(exposure, exposure, 1.0)[:, None]
-                weights = weights * np.where(exposure, exposure ** (2 - power), 0.0)
+        else:
+            codes = targets.align(read_labels(problem.target)).values
+            values, power = np.eye(len(targets.classes))[codes], None
+        values, weights = per_unit(values, weights, exposure, power)
+        weights = np.ones(count) if weights is None else weights
         groups = np.zeros(count, np.uint64)
         groups[weights > 0] = examples.identities
         self.rows = Rows(np.empty((count, 0)), values, weights, groups, power)  # as yet without inputs

@@ -24,6 +24,7 @@ from tansig.training import Callback, Row
 
 _FEWEST_FOLDS = 6
 _MOST_CELLS = 100_000_000  # of the training rows that are drawn from a table
+_MOST_WRITTEN_CELLS = 2_000_000  # A smaller table is encoded once, and a larger one by each member.
 _MOST_WATCHED = 10_000  # validation or test rows
 _ROWS_FOR_ALL = 200_000  # On a longer table, each member trains on a part of the rows.
 _SCOUTS = 2  # members that try a recipe before the rest do
@@ -63,6 +64,8 @@ class Folds:
     def of(cls, prepared: Prepared, members: int, seed: int) -> "Folds":
         most = _MOST_CELLS // (prepared.encoding.n_dense_inputs + 10)
         rows = prepared.sample(0, most, seed)
+        if members > 1 and len(rows.outputs) * prepared.encoding.n_dense_inputs < _MOST_WRITTEN_CELLS:
+            rows = rows._replace(inputs=rows.inputs.written())
         validation, test = (
             prepared.sample(part, _MOST_WATCHED, seed) if prepared.sizes[part] else None for part in (1, 2)
         )
@@ -217,10 +220,10 @@ class Committee:
         self, recipes: Sequence[Recipe], runs: dict[int, list[Run]], shares: dict[int, float]
     ) -> list[tuple[Network, np.ndarray]]:
         """Each member as one network."""
-        by_recipe = []
+        by_recipe, inputs = [], np.arange(self.prepared.encoding.n_inputs)
         for number in shares:
             recipe = recipes[number]
-            _, used = self.folds.rows.inputs.without(ranks=not recipe.ranks, sparse=not recipe.sparse)
+            used = np.isin(inputs, inputs if recipe.inputs is None else recipe.inputs)
             by_recipe.append(
                 [with_all_inputs(recipe.network, done.record.weights, used) for done in runs[number]]
             )

@@ -17,7 +17,7 @@ from tansig.models.arrays import quickened
 from tansig.models.intervals import Intervals
 from tansig.models.targets import Targets
 from tansig.network import Network
-from tansig.network.blocks import CHUNK_ROWS
+from tansig.network.blocks import chunks
 
 
 class Fitted:
@@ -57,8 +57,7 @@ class Fitted:
         rows = quickened(self.encoding_.view(table))
         outputs = self.network_.predict(self.weights_, rows)
         low, high = np.empty_like(outputs), np.empty_like(outputs)
-        for start in range(0, len(outputs), CHUNK_ROWS):
-            part = slice(start, start + CHUNK_ROWS)
+        for part in chunks(rows):
             low[part], high[part] = self.intervals_.around(rows.dense_and_ones(part)[0], outputs[part], level)
         if self.targets_.power:
             low.clip(min=0, out=low)

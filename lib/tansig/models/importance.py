@@ -11,7 +11,7 @@ from tansig.data.encoding import EncodedRows
 from tansig.data.table import TableLike
 from tansig.models.assessment import Outputs
 from tansig.models.fitted import Fitted
-from tansig.models.log_link import deviance
+from tansig.network.losses import deviance
 from tansig.threads import serial_blas
 
 _LEAST_RELATIVE = 0.01

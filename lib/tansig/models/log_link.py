@@ -68,18 +68,12 @@ def read_exposure(exposure: ArrayLike, n_rows: int) -> np.ndarray:
     return values
 
 
-def deviance(targets: np.ndarray, outputs: np.ndarray, power: float) -> np.ndarray:
-    """Tweedie's unit deviance, as scikit-learn's. A power of 0 gives the squared error."""
-    if not power:
-        return (targets - outputs) ** 2
-    outputs = np.maximum(outputs, 1e-300)
-    with np.errstate(all="ignore"):
-        ratio = targets / outputs
-        if power == 1:
-            return 2 * (targets * np.log(np.where(targets, ratio, 1.0)) - targets + outputs)
-        if power == 2:
-            return 2 * (ratio - np.log(ratio) - 1)
-        own = targets ** (2 - power) / ((1 - power) * (2 - power))
-        return 2 * (
-            own - targets * outputs ** (1 - power) / (1 - power) + outputs ** (2 - power) / (2 - power)
-        )
+def per_unit(
+    values: np.ndarray, weights: np.ndarray | None, exposure: np.ndarray | None, power: float | None
+) -> tuple[np.ndarray, np.ndarray | None]:
+    """Targets of shape (rows, targets) and the rows' weights, with any exposure folded into both."""
+    if exposure is None or power is None:
+        return values, weights
+    by_exposure = np.where(exposure, exposure ** (2 - power), 0.0)
+    rates = values / np.where(exposure, exposure, 1.0)[:, None]
+    return rates, by_exposure if weights is None else by_exposure * weights

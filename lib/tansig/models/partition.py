@@ -68,15 +68,6 @@ class Partition:
                 mask = (values == 0) | (False if mask is None else mask)
         return mask
 
-    def per_unit(self, values: np.ndarray, power: float | None) -> tuple[np.ndarray, np.ndarray | None]:
-        """Target `values` and the rows' weights, with any exposure folded into both: see `log_link`."""
-        if self.exposure is None or power is None:
-            return values, self.weights
-        exposure = np.where(self.exposure, self.exposure, 1.0)
-        return values / exposure[:, None], exposure ** (2 - power) * (
-            1.0 if self.weights is None else self.weights
-        )
-
     @property
     def usable(self) -> np.ndarray:
         """The positions of the other rows."""

@@ -350,7 +350,8 @@ def _some_targets(partition: Partition, rows: np.ndarray) -> np.ndarray:
 
 
 def _amounts(known: Targets | None, power: float | None, partition: Partition, split: Split) -> Moments:
-    values, weights = partition.per_unit((known.align(partition.y) if known else partition.y).values, power)
+    y = known.align(partition.y) if known else partition.y
+    values, weights = log_link.per_unit(y.values, partition.weights, partition.exposure, power)
     return column_moments(values, split.train, weights)
 
 
@@ -371,7 +372,8 @@ def _read(
     split: Split,
     first: int,
 ) -> ReadRows:
-    (y, weights), groups = partition.per_unit(targets.align(partition.y).values, targets.power), None
+    y, groups = targets.align(partition.y).values, None
+    y, weights = log_link.per_unit(y, partition.weights, partition.exposure, targets.power)
     if by_class is not None:
         weights = by_class[y] * (1.0 if weights is None else weights)
     if partition.groups is not None or copies:

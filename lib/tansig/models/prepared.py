@@ -11,10 +11,10 @@ from tansig.data.partitioned import InMemory, Partitioned, draw_rows, is_one_tab
 from tansig.data.splitting import Split
 from tansig.data.summaries import Moments
 from tansig.models.arrays import quickened
-from tansig.models.log_link import deviance
 from tansig.models.spread_objective import SpreadObjective
 from tansig.models.targets import Targets
 from tansig.network import Network, Objective
+from tansig.network.losses import deviance
 
 
 class Sample(NamedTuple):

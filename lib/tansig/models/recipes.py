@@ -34,12 +34,9 @@ class Recipe:
     odds: float = 1.0  # its weight against other recipes of the same error
     most_noisy_rows: float = inf  # it is tried if rows x the share of the error left by the others is less
     # The rest is for a committee.
-    ranks: bool = True  # it takes the ranks among the inputs
-    sparse: bool = True  # it takes the columns of very many levels
+    inputs: np.ndarray | None = None  # the numbers of the dense inputs that it takes, unless it takes all
     most_rows: float = inf  # that a member trains on
-    trial_limits: Settings | None = (
-        None  # if given, these hold while rows are left out; it then goes on, on all
-    )
+    trial_limits: Settings | None = None  # These hold while rows are left out. It then goes on with all.
 
     @property
     def dtype(self) -> type:
@@ -64,16 +61,16 @@ def default_recipes(settings: Settings, encoding: Encoding, outputs: int, rows: 
         batch_size = max(wide.options["batch_size"], 128 * min(ceil(rows / 20_000), 8))
         options, limits = {"batch_size": batch_size}, {"min_gain": wide.limits["min_gain"] / 5}
         wide = replace(wide, options=wide.options | options, limits=wide.limits | limits)
-    dense = _columns_of(encoding)[: encoding.n_dense_inputs]
+    columns, dense = _columns_of(encoding), np.arange(encoding.n_dense_inputs)
     if not 0 < len(dense) < _MOST_WEIGHTS_FOR_MATRIX - 2 * outputs:
         return [wide]
-    smooth = replace(_smooth(network(len(dense), 6, 160), dense), sparse=False, most_rows=6000)
+    smooth = replace(_smooth(network(len(dense), 6, 160), columns[dense]), inputs=dense, most_rows=6000)
     recipes = [wide, smooth] if rows >= FEWEST_ROWS_FOR_ADAM else [smooth]
 
-    unranked = dense[~encoding.rank_inputs[: len(dense)]]
-    sharp = _sharp(network(len(unranked), 25, _SHARP_WEIGHTS), unranked)
+    unranked = dense[~encoding.rank_inputs[dense]]
+    sharp = _sharp(network(len(unranked), 25, _SHARP_WEIGHTS), columns[unranked])
     if sharp.network.sizes[1] > len(unranked):  # A curve in all directions needs a unit for each.
-        recipes.append(replace(sharp, ranks=False, sparse=False, most_rows=6000))
+        recipes.append(replace(sharp, inputs=unranked, most_rows=6000))
     return recipes
 
 

@@ -12,6 +12,7 @@ from tansig.models.prepared import Prepared, Sample
 from tansig.models.recipes import Recipe
 from tansig.models.targets import Targets
 from tansig.network import Network, Objective
+from tansig.network.blocks import Rows
 from tansig.record import Record
 from tansig.training import Callback, train
 
@@ -63,9 +64,9 @@ def objectives_of(
     def objective(sample: Sample | None, penalty: float) -> Objective | None:
         if sample is None:
             return None
-        inputs = sample.inputs
-        if not (recipe.ranks and recipe.sparse):
-            inputs, _ = inputs.without(ranks=not recipe.ranks, sparse=not recipe.sparse)
+        inputs: Rows = sample.inputs
+        if recipe.inputs is not None:
+            inputs = sample.inputs.dense_and_ones(slice(None))[0].take(recipe.inputs, axis=1)
         arguments = sample.outputs, settings["loss"], sample.weights, by_output, penalty, recipe.dtype
         return Objective(recipe.network, inputs, *arguments, targets.power or 1.0)
 

@@ -3,8 +3,11 @@
 import numpy as np
 
 from tansig.network.blocks import Blocks
-from tansig.network.compiling import Array, kernel
-from tansig.network.passes import sweep_blocks
+from tansig.network.compiling import Array, inlined, kernel
+from tansig.network.passes import sweep
+
+# As a call to another kernel, it would take seconds longer to compile.
+_sweep = inlined(sweep.py_func)  # type: ignore[attr-defined]
 
 
 @kernel
@@ -30,7 +33,7 @@ def adam_steps(
     total = 0.0
     for k in range(len(spans)):
         span, rate, share = (spans[k, 0], spans[k, 1]), rates[k], averaging[k]
-        total += sweep_blocks(plan, w, blocks, span, loss, by_output, gradient, False)[0]
+        total += _sweep(plan, w, blocks, span, loss, by_output, gradient, False)[0]
         for i in range(len(gradient)):
             g = scale * gradient[i] + penalty * w[i]
             gradients[i] += g

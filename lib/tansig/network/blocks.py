@@ -12,7 +12,7 @@ from tansig.network.products import ROW_STEP_BYTES
 from tansig.threads import in_order
 
 BLOCK_ROWS = 128
-CHUNK_ROWS = 64 * BLOCK_ROWS
+_CHUNK_CELLS = 250_000
 _SPARSE_SHARE = 1 / 4  # Below this, a column costs the gradient no more as entries, and the curvature less.
 _SPARSE_SHARE_32 = 1 / 16  # In float32 a dense column costs less, and an entry does not.
 _FEWEST_SPARSE = 6  # Fewer columns save less than it costs to look for entries.
@@ -45,6 +45,12 @@ def dense_and_ones(X: Rows | OneHotRows, rows: slice) -> tuple[Array, Array]:
         return as_matrix(dense), ones
     dense = as_matrix(X[rows])
     return dense, np.empty((len(dense), 0), np.int32)
+
+
+def chunks(X: Rows) -> list[slice]:
+    """The rows in runs of whole blocks, short enough to stay in cache while they are encoded."""
+    step = BLOCK_ROWS * min(max(_CHUNK_CELLS // (BLOCK_ROWS * X.shape[1]), 16), 64)
+    return [slice(start, start + step) for start in range(0, X.shape[0], step)]
 
 
 class Blocks(NamedTuple):
@@ -131,8 +137,8 @@ def pack(
     blocked_targets = aligned_zeros(count, targets.shape[1], size, dtype=dtype)
     starts = np.zeros(count * size + 1, dtype=np.int64)
 
-    def pack_chunk(start: int) -> tuple[Array, Array]:
-        rows, blocks = slice(start, start + CHUNK_ROWS), slice(start // size, None)
+    def pack_chunk(rows: slice) -> tuple[Array, Array]:
+        start, blocks = rows.start, slice(rows.start // size, None)
         (chunk, ones), chunk_targets = dense_and_ones(X, rows), as_matrix(targets[rows])
         for name, values in (("inputs", chunk), ("targets", chunk_targets)):
             if not np.isfinite(values).all():
@@ -142,7 +148,7 @@ def pack(
         _transpose(chunk, columns.order[1 : columns.n_dense] - 1, dense[blocks], 1)
         return _sparse_entries(chunk, ones, columns.order, columns.usual, starts[start + 1 :])
 
-    entries = list(in_order(pack_chunk, range(0, n_rows, CHUNK_ROWS)))
+    entries = list(in_order(pack_chunk, chunks(X)))
     entry_columns, entry_values = map(np.concatenate, zip(*entries, strict=True))
     if len(entry_values):  # Otherwise its zeros stay untouched, and take no memory.
         starts.cumsum(out=starts)

@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike
 
 from tansig.errors import InputError, check_choice
 from tansig.network import passes
-from tansig.network.blocks import CHUNK_ROWS, Rows, as_matrix, block_shape, dense_and_ones
+from tansig.network.blocks import Rows, as_matrix, block_shape, chunks, dense_and_ones
 from tansig.network.compiling import Array
 from tansig.network.transfer import TRANSFERS
 from tansig.threads import in_order
@@ -88,12 +88,11 @@ class Network:
         flat, rows = self.check_weights(weights), self.check_inputs(X)
         outputs = np.empty((rows.shape[0], self.sizes[-1]))
 
-        def predict_chunk(start: int) -> None:
-            chunk = slice(start, start + CHUNK_ROWS)
+        def predict_chunk(chunk: slice) -> None:
             _, size = block_shape(len(outputs))
             passes.predict(self.plan, flat, *dense_and_ones(rows, chunk), size, outputs[chunk])
 
-        list(in_order(predict_chunk, range(0, len(outputs), CHUNK_ROWS)))
+        list(in_order(predict_chunk, chunks(rows)))
         return outputs
 
     def initial_weights(self, rng: np.random.Generator | int | None, method: str = "nguyen-widrow") -> Array:

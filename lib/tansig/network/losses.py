@@ -60,14 +60,14 @@ def _cross_entropy(transfer: int, y: Array, t: Array, by_row: Array, by_output: 
 
 @summing_loop
 def _deviance(power: float, y: Array, t: Array, by_row: Array, by_output: Array, delta: Array) -> float:
-    """Tweedie's deviance of the mean exp(z), without the terms that `deviance_constant` adds."""
+    """The `deviance` of the mean exp(z), less that of the mean 1, which `deviance_constant` adds."""
     total = 0.0
     for o in range(len(y)):
         for r in range(len(by_row)):
             z, weight = np.float64(y[o, r]), 2 * by_output[o] * by_row[r]
             expected, observed = exp((2 - power) * z), t[o, r] * exp((1 - power) * z)
-            total += weight * (expected / (2 - power) if power < 2 else z)
-            total += weight * (observed / (power - 1) if power > 1 else -observed * z)
+            total += weight * ((expected - 1) / (2 - power) if power < 2 else z)
+            total += weight * ((observed - t[o, r]) / (power - 1) if power > 1 else -observed * z)
             delta[o, r] = weight * (expected - observed)
             y[o, r] = exp(z)
     return total
@@ -86,16 +86,27 @@ def block_loss(
 
 
 def deviance_constant(power: float, blocks: Blocks, by_output: Array) -> float:
-    """The part of the summed deviance that depends on the targets alone. With it, a perfect fit has 0."""
+    """The summed deviance of outputs that are all 1. It checks the targets too."""
     weights = (blocks.weights if len(blocks.weights) else blocks.dense[:, 0])[:, None] * by_output[:, None]
     t = np.where(weights > 0, blocks.targets, 1).astype(float)
     if t.min() < 0 or (power == 2 and t.min() == 0):
         allowed = "above 0" if power == 2 else "of 0 or more"
         raise InputError(f"This loss needs targets {allowed}, but one is {t.min():g}.")
-    if power == 1:
-        terms = t * np.log(t + (t == 0)) - t
-    elif power == 2:
-        terms = -np.log(t) - 1
-    else:
-        terms = t ** (2 - power) / ((1 - power) * (2 - power))
-    return 2 * float(np.sum(weights * terms))
+    return float(np.sum(weights * deviance(t, np.ones(1), power)))
+
+
+def deviance(targets: Array, outputs: Array, power: float) -> Array:
+    """Tweedie's unit deviance, as scikit-learn's. A power of 0 gives the squared error."""
+    if not power:
+        return (targets - outputs) ** 2
+    outputs = np.maximum(outputs, 1e-300)
+    with np.errstate(all="ignore"):
+        ratio = targets / outputs
+        if power == 1:
+            return 2 * (targets * np.log(np.where(targets, ratio, 1.0)) - targets + outputs)
+        if power == 2:
+            return 2 * (ratio - np.log(ratio) - 1)
+        own = targets ** (2 - power) / ((1 - power) * (2 - power))
+        return 2 * (
+            own - targets * outputs ** (1 - power) / (1 - power) + outputs ** (2 - power) / (2 - power)
+        )

@@ -68,8 +68,8 @@ def predict(plan: Array, w: Array, X: Array, ones: Array, size: int, out: Array)
                 results[r, o] = outputs[o, r]
 
 
-@inlined
-def sweep_blocks(
+@kernel
+def sweep(
     plan: Array,
     w: Array,
     blocks: Blocks,
@@ -119,18 +119,3 @@ def sweep_blocks(
                     for u in range(len(net)):
                         first_gradient[column, u] += value * first_delta[u, r]
     return total, kept
-
-
-@kernel
-def sweep(
-    plan: Array,
-    w: Array,
-    blocks: Blocks,
-    span: tuple[int, int],
-    loss: float,
-    by_output: Array,
-    gradient: Array,
-    keep: bool,
-) -> tuple[float, Array]:
-    """`sweep_blocks`, for Python to call."""
-    return sweep_blocks(plan, w, blocks, span, loss, by_output, gradient, keep)
