@@ -82,7 +82,9 @@ def side_by_side(task: Callable[[Part], Result], parts: Sequence[Part], halt: Ev
     Ctrl-C or an error sets `halt`. The tasks should then end soon, and no more are begun, so that there
     may be fewer results than parts.
     """
-    waiting, results, errors = deque(enumerate(parts)), {}, []
+    waiting = deque(enumerate(parts))
+    results: dict[int, Result] = {}
+    errors: list[BaseException] = []
 
     def work(next_part: tuple[int, Part] | None) -> None:
         _this_thread.crowded = len(parts) >= threads

@@ -9,7 +9,7 @@ from threadpoolctl import threadpool_limits
 
 from tansig import FitNet, InputError, Network, PatternNet, Stop
 from tansig.models.fitting import TrainingWarning
-from tansig.network.joining import join, with_all_inputs
+from tansig.network.joining import join, with_all_inputs, with_tansig_layer
 
 pytestmark = pytest.mark.filterwarnings("error")
 
@@ -30,6 +30,12 @@ def test_joined_networks_give_the_weighted_sum_of_their_outputs(depth, count, se
     network, weights = join([with_all_inputs(*part, used) for part in parts], shares)
     expected = sum(share * one.predict(w, X[:, used]) for share, (one, w) in zip(shares, parts, strict=True))
     np.testing.assert_allclose(network.predict(weights, X), expected, atol=1e-12)
+
+
+def test_a_linear_model_keeps_its_outputs_as_tansig_units():
+    line, weights = Network((3, 2), ("purelin",)), np.linspace(-1, 1, 8)
+    network, deeper = with_tansig_layer(line, weights)
+    np.testing.assert_allclose(network.predict(deeper, X), line.predict(weights, X), rtol=1e-3)
 
 
 @pytest.mark.parametrize(("kind", "y"), [(FitNet, Y), (PatternNet, Y > 0)])

@@ -3,7 +3,9 @@
 import numpy as np
 import pytest
 from sklearn.datasets import load_diabetes
-from sklearn.linear_model import LinearRegression, RidgeCV
+from sklearn.linear_model import LinearRegression, LogisticRegression, RidgeCV
+from sklearn.metrics import log_loss
+from sklearn.model_selection import GridSearchCV
 
 from tansig import FitNet, InputError, PatternNet
 
@@ -43,17 +45,71 @@ def plane(rows, inputs, seed):
 
 
 @pytest.mark.parametrize("rows", [30, 99, 100])
+@pytest.mark.parametrize("inputs", [1, 4])
 @pytest.mark.parametrize(
     ("parameters", "allowed"),
-    [({}, 1.25), ({"hidden": 20}, 1.25), ({"algorithm": "trainlm"}, 1.6), ({"algorithm": "trainscg"}, 1.6)],
+    [
+        ({}, 1.1),
+        ({"hidden": 20}, 1.25),
+        *(({"algorithm": name}, 1.3) for name in ("trainlm", "trainscg", "adam")),
+    ],
 )
-def test_a_noisy_plane_is_fitted_about_as_well_as_by_ridge(rows, parameters, allowed):
+def test_a_noisy_plane_is_fitted_about_as_well_as_by_ridge(rows, inputs, parameters, allowed):
     errors = [
         [1 - model.fit(*training).score(*new) for model in (FitNet(**parameters, random_state=0), RidgeCV())]
-        for training, new in (plane(rows, 4, seed) for seed in range(4))
+        for training, new in (plane(rows, inputs, seed) for seed in range(4))
     ]
     ours, ridge = np.mean(errors, axis=0)
     assert ours < allowed * ridge
+
+
+def test_the_error_does_not_jump_where_adam_joins():
+    def error(rows, seed):
+        (X, y), new = plane(100, 8, seed)
+        return 1 - FitNet(random_state=0).fit(X[:rows], y[:rows]).score(*new)
+
+    fewer, more = (np.mean([error(rows, seed) for seed in range(4)]) for rows in (99, 100))
+    assert more < 1.02 * fewer
+
+
+def long_tailed(rows, seed):
+    """The target is a straight line in inputs with long tails, and so is skewed itself."""
+    rng = np.random.default_rng(seed)
+    X = rng.lognormal(0, 0.6, (rows + 1000, 5)) * rng.lognormal(0, 0.5, (rows + 1000, 1))
+    y = X @ rng.uniform(0.3, 1, 5) + rng.normal(0, 0.2, len(X))
+    return (X[:rows], y[:rows]), (X[rows:], y[rows:])
+
+
+@pytest.mark.filterwarnings("ignore::tansig.data.surprises.SurpriseWarning")
+@pytest.mark.parametrize("rows", [60, 300, 3000])
+def test_a_straight_line_is_followed_into_long_tails(rows):
+    errors = [
+        [1 - model.fit(*training).score(*new) for model in (FitNet(random_state=0), RidgeCV())]
+        for training, new in (long_tailed(rows, seed) for seed in range(4))
+    ]
+    ours, ridge = np.mean(errors, axis=0)
+    assert ours < 1.35 * ridge
+
+
+@pytest.mark.filterwarnings("ignore::tansig.data.surprises.SurpriseWarning")
+@pytest.mark.parametrize("wild", [100, 1e10])
+def test_a_wild_cell_among_long_tails_does_not_ruin_the_fit(wild):
+    (X, y), new = long_tailed(300, 0)
+    X[7, 0] = wild
+    assert FitNet(random_state=0).fit(X, y).score(*new) > 0.95
+
+
+def test_many_columns_for_few_rows_are_fitted_about_as_well_as_by_logistic_regression():
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(2250, 130)) + rng.normal(size=(2250, 3)) @ rng.normal(size=(3, 130))
+    odds = X @ rng.normal(size=130)
+    y = 3 * odds / odds.std() > rng.logistic(size=len(X))
+    models = (
+        PatternNet(random_state=0),
+        GridSearchCV(LogisticRegression(), {"C": np.logspace(-3, 0, 7)}, scoring="neg_log_loss"),
+    )
+    ours, linear = (log_loss(y[250:], model.fit(X[:250], y[:250]).predict_proba(X[250:])) for model in models)
+    assert ours < 1.15 * linear
 
 
 def test_a_bowl_in_ten_inputs_is_learnt():

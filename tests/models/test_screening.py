@@ -61,11 +61,14 @@ def test_the_scale_changes_smoothly_as_one_value_moves_out():
 
 def test_softening_and_ranks_are_what_they_say_on_every_path():
     X = pd.DataFrame(np.random.default_rng(0).lognormal(size=(60_000, 2)))
+    X.loc[3, 0] = 1e7
     for ranks in (False, True):
-        ready = prepared(X, X[0].to_numpy(), ranks=ranks)
+        ready = prepared(X, X[1].to_numpy(), ranks=ranks)
         column, inputs = ready.encoding.used[0], ready.encoding.transform(X)
         scaled = (X[0] - column.offset) / column.scale
-        np.testing.assert_allclose(inputs[:, 0], np.where(scaled > 4, 4 + np.log(abs(scaled - 3)), scaled))
+        softened = column.limit + np.log1p(abs(scaled - column.limit))
+        np.testing.assert_allclose(inputs[:, 0], np.where(scaled > column.limit, softened, scaled))
+        assert inputs[3, 0] < 1e-3 * scaled[3]
         for table in (X, X[:9], np.ascontiguousarray(X), X.astype(object)):
             np.testing.assert_allclose(
                 quickened(ready.encoding.view(table))[:], inputs[: len(table)], atol=1e-12

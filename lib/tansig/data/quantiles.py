@@ -1,6 +1,7 @@
 """What a sample of the training rows adds to an encoding: scales that ignore wild values, and ranks."""
 
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
@@ -10,14 +11,18 @@ from tansig.data.inputs import Column
 from tansig.data.summaries import Moments
 
 SAMPLE_ROWS = 1024
+_LEAST_LIMIT = 4.0  # standard deviations
 _TAIL = 0.05  # the share of the values at each end that does not count towards the usual range
 _QUANTILES = np.arange(17)  # in sixteenths
 _WILD = 30  # usual ranges, beyond which a value does not widen what counts as the training range
 _FEWEST_TO_RANK = 8  # distinct values
 
 
-def with_quantiles(sample: EncodedRows, limit: float | None, ranks: bool) -> Encoding:
-    """The sample's encoding, with numbers softened beyond `limit` and, if asked, a rank beside each."""
+def with_quantiles(sample: EncodedRows, stretch: float | None, ranks: bool) -> Encoding:
+    """The sample's encoding, with extreme numbers softened and, if asked, a rank beside each number.
+
+    Softening starts at `stretch` times a column's tail, or at 4 deviations if that is more. None is never.
+    """
     encoding = sample.encoding
     columns = list(encoding.columns)
     for place, values in zip(encoding.places, sample.columns(), strict=True):
@@ -25,16 +30,22 @@ def with_quantiles(sample: EncodedRows, limit: float | None, ranks: bool) -> Enc
             continue
         values = np.sort(values.astype(float, copy=False))
         values = values[: values.searchsorted(np.nan)]
-        if _is_flag(columns[place], values):
-            columns[place] = replace(columns[place], limit=limit)
-            continue
-        changes: dict[str, object] = {}
-        if limit is not None:
-            changes |= {"limit": limit, **_scale_without_extremes(columns[place], values)}
-        if ranks and columns[place].kind == "number":
-            changes |= _rank_map(values)
-        columns[place] = replace(columns[place], **changes)  # type: ignore[arg-type]
+        column = columns[place]
+        if stretch is not None:
+            if not _is_flag(column, values):
+                column = replace(column, **_scale_without_extremes(column, values))
+            column = replace(column, limit=_limit((values - column.offset) / column.scale, stretch))
+        if ranks and column.kind == "number":
+            column = replace(column, **_rank_map(values))
+        columns[place] = column
     return replace(encoding, columns=tuple(columns))
+
+
+def _limit(scaled: np.ndarray, stretch: float) -> float:
+    """Each value moves the limit out, until one lies beyond the limit that all nearer ones have set."""
+    distances = np.sort(np.abs(scaled))
+    limits = np.maximum(_LEAST_LIMIT, stretch * np.append(0, distances))
+    return float(limits[np.append(distances > limits[:-1], True).argmax()])
 
 
 def _is_flag(column: Column, values: np.ndarray) -> bool:
@@ -43,7 +54,7 @@ def _is_flag(column: Column, values: np.ndarray) -> bool:
     return bool(0 < values.searchsorted(low, "right") == values.searchsorted(high) < len(values))
 
 
-def _scale_without_extremes(column: Column, values: np.ndarray) -> dict[str, object]:
+def _scale_without_extremes(column: Column, values: np.ndarray) -> dict[str, Any]:
     """One wild value would squeeze all others into a point. So it counts as if it lay on a fence.
 
     The fences stand one usual range beyond each end of that range, about 5 deviations for a normal column.
@@ -70,7 +81,7 @@ def _usual_range(values: np.ndarray) -> tuple[float, float]:
     return float(values[tail]), float(values[-1 - tail])
 
 
-def _rank_map(values: np.ndarray) -> dict[str, tuple[float, ...]]:
+def _rank_map(values: np.ndarray) -> dict[str, Any]:
     """Mid-ranks at some quantiles, scaled so that evenly spread ranks have mean 0 and variance 1."""
     if np.count_nonzero(values[1:] != values[:-1]) < _FEWEST_TO_RANK - 1:
         return {}

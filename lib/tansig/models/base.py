@@ -20,12 +20,12 @@ from tansig.errors import TRANSPOSE, DataWarning, InputError
 from tansig.models import defaults
 from tansig.models.committee import Trained
 from tansig.models.fitted import Fitted
-from tansig.models.fitting import TrainingWarning, fit_network
+from tansig.models.fitting import CLEARLY, TrainingWarning, fit_network, link_in_doubt
 from tansig.models.formats.export import export
 from tansig.models.formats.model_file import save
 from tansig.models.intervals import learn_intervals
 from tansig.models.parameters import Parameters, Settings, build_network, draw_seed, given_settings
-from tansig.models.preparation import SOFTEN_BEYOND, Examples
+from tansig.models.preparation import Examples
 from tansig.models.prepared import Prepared
 from tansig.models.recipes import FEWEST_ROWS_FOR_ADAM
 from tansig.models.runs import limits_of
@@ -91,10 +91,9 @@ class Model(Fitted, Parameters):
         split = examples.split(self.split, *fractions, settings["seed"])
         prepared, trained = self._train(examples, split, settings)
         guessed_link = prepared.targets.power and "loss" not in given and not (warm or examples.exposed)
-        if guessed_link and trained.unexplained < defaults.NEARLY_EXACT and not trained.interrupted:
-            # A log link suits noisy amounts. It cannot follow a clean curve down towards 0.
+        if guessed_link and not trained.interrupted and link_in_doubt(trained):
             again = self._train(examples, split, settings | {"loss": "mse"})
-            if again[1].unexplained < trained.unexplained / 2:
+            if again[1].unexplained < CLEARLY * trained.unexplained:
                 (prepared, trained), settings["loss"] = again, "mse"
         network, record, recipe = trained.network, trained.record, trained.recipe
         if prepared.targets.power and not given.keys() >= {"loss", "hidden"}:
@@ -129,7 +128,7 @@ class Model(Fitted, Parameters):
             (self.encoding_, self.targets_) if warm else None,
             self.output_transfer,
             power=self.power,
-            soften=None if linear else SOFTEN_BEYOND,
+            soften=not linear,
             ranks="hidden" not in settings and examples.n_usable >= FEWEST_ROWS_FOR_ADAM,
         )
         if warm:

@@ -6,6 +6,7 @@ A member holds a network for each recipe. The rows left out say how much each re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import partial
+from itertools import takewhile
 from threading import Event
 from typing import NamedTuple
 
@@ -17,7 +18,7 @@ from tansig.models.prepared import Prepared, Sample
 from tansig.models.recipes import Recipe
 from tansig.models.runs import Run, objectives_of, run, worth_trying
 from tansig.network import Network
-from tansig.network.joining import join, with_all_inputs
+from tansig.network.joining import join, with_all_inputs, with_tansig_layer
 from tansig.record import Record
 from tansig.threads import side_by_side
 from tansig.training import Callback, Row
@@ -149,9 +150,11 @@ class Committee:
 
     def _try(self, recipes: Sequence[Recipe], start: np.ndarray | None) -> dict[int, list[Run]]:
         """The members' runs, by the number of each recipe that is worth its time."""
-        runs = {0: side_by_side(partial(self._run, recipes[0], start), self.members, self.halt)}
-        if not runs[0]:
+        begun = side_by_side(partial(self._run, recipes[0], start), self.members, self.halt)
+        if not begun:
             raise KeyboardInterrupt
+        # A later member that Ctrl-C cut short may have learnt nothing yet.
+        runs = {0: [begun[0], *takewhile(lambda done: not done.interrupted, begun[1:])]}
         for number, recipe in enumerate(recipes[1:], start=1):
             if self.halt.is_set() or not self.folds.validated:
                 break
@@ -224,9 +227,10 @@ class Committee:
         for number in shares:
             recipe = recipes[number]
             used = np.isin(inputs, inputs if recipe.inputs is None else recipe.inputs)
-            by_recipe.append(
-                [with_all_inputs(recipe.network, done.record.weights, used) for done in runs[number]]
-            )
+            parts = [with_all_inputs(recipe.network, done.record.weights, used) for done in runs[number]]
+            if len(recipe.network.sizes) < len(recipes[0].network.sizes):
+                parts = [with_tansig_layer(*part) for part in parts]
+            by_recipe.append(parts)
         return [join(parts, list(shares.values())) for parts in zip(*by_recipe, strict=True)]
 
     def _judged(self, members: list[tuple[Network, np.ndarray]]) -> tuple[Sample, np.ndarray] | None:

@@ -6,7 +6,6 @@ import numpy as np
 
 PRESETS = (None, "matlab")
 MEMBERS = 6
-NEARLY_EXACT = 0.05  # the share of the targets' variance that a fit leaves unexplained
 
 
 def validation_fraction(rows: int) -> float:

@@ -12,10 +12,18 @@ from tansig.algorithms.evidence import repeats
 from tansig.errors import DataWarning, InputError, Remedy
 from tansig.models.class_weights import single_answer
 from tansig.models.committee import Committee, Folds, Trained
-from tansig.models.intervals import MOST_RESIDUALS
+from tansig.models.intervals import MOST_RESIDUALS, ridge
 from tansig.models.parameters import Settings, build_network
 from tansig.models.prepared import Prepared, Sample
-from tansig.models.recipes import EVIDENCE, Recipe, both_starts, by_adam, default_recipes, plain_recipes
+from tansig.models.recipes import (
+    EVIDENCE,
+    Recipe,
+    Start,
+    both_starts,
+    by_adam,
+    default_recipes,
+    plain_recipes,
+)
 from tansig.models.runs import (
     DivergenceError,
     Objectives,
@@ -28,6 +36,7 @@ from tansig.models.runs import (
 )
 from tansig.network import Network
 from tansig.record import Record
+from tansig.threads import serial_blas
 from tansig.training import Callback
 
 __all__ = ["DataWarning", "DivergenceError", "TrainingWarning", "fit_network"]
@@ -36,6 +45,10 @@ _MOST_WEIGHTS_FOR_TRAINLM = 2500
 _ERRORS_PER_WEIGHT = 10  # With more, a network needs no penalty.
 _PILOT_ROWS, _PILOT_EPOCHS = 1000, 40
 _FEW_UNITS = 10
+_CAUTION = 3  # With one precision for all weights, the evidence takes too little of the error for noise.
+CLEARLY = 0.9  # An error is clearly lower than another below this share of it.
+_NEARLY_EXACT = 0.05  # the share of the targets' variance that a fit leaves unexplained
+_MOST_RIDGE_INPUTS = 500
 _MOST_FITTED = 0.8  # parameters for each error; a run with more has learnt its rows by heart
 
 
@@ -76,13 +89,33 @@ def fit_network(prepared: Prepared, settings: Settings, start: np.ndarray | None
     return trained._replace(caveats=_caveats(trained, prepared, settings, folds is None, start is None))
 
 
+def link_in_doubt(trained: Trained) -> bool:
+    """A log link suits noisy amounts. It bends a straight line, and cannot follow a clean curve down to 0.
+
+    So it is in doubt if the fit is nearly exact, or if ridge regression predicts left-out rows better.
+    """
+    assert trained.judged is not None
+    rows, outputs = trained.judged
+    if trained.unexplained < _NEARLY_EXACT:
+        return True
+    encoding = rows.inputs.encoding
+    unranked = np.flatnonzero(~encoding.rank_inputs[: encoding.n_dense_inputs])[:_MOST_RIDGE_INPUTS]
+    X = rows.inputs.dense_and_ones(slice(None))[0][:, unranked]
+    with serial_blas:
+        line = np.column_stack([ridge(X, target)[1] for target in rows.outputs.T])
+    return np.mean((line - rows.outputs) ** 2) < CLEARLY * np.mean((outputs - rows.outputs) ** 2)
+
+
 def _plan(prepared: Prepared, settings: Settings) -> tuple[list[Recipe], Folds | None]:
     """The recipes, and the members' rows. Without those, one network trains on the rows where they lie."""
     shape = prepared.encoding.n_inputs, len(prepared.targets.live)
     draw_folds = partial(Folds.of, prepared, settings["members"], settings["seed"])
     if "hidden" in settings:
         recipes = _recipes_for(build_network(settings, *shape), prepared, settings)
-        return recipes, draw_folds() if settings["members"] > 1 or recipes[0].options.get("quick") else None
+        if settings["members"] == 1 and not recipes[0].options.get("quick"):
+            return recipes, None
+        protected = settings["members"] == 1 and recipes[0].regularization  # so no rows need be left out
+        return recipes, replace(draw_folds(), fold=None) if protected else draw_folds()
     folds = draw_folds()
     if folds.validated:
         return default_recipes(settings, prepared.encoding, shape[1], prepared.sizes[0]), folds
@@ -117,24 +150,31 @@ def _recipes_for(network: Network, prepared: Prepared, settings: Settings) -> li
             )
             for recipe, noise in zip(both_starts(network, prepared.encoding), (0.2, 0.001), strict=False)
         ]
-    if penalty is None and (penalty := _penalty(network, prepared, settings)):
-        limits["max_fail"] = 20  # The penalty protects the fit, and the validation rows are few.
+    start = None
+    if penalty is None:
+        penalty, start = _protection(network, prepared, settings)
+        if penalty or not algorithm.matrices:  # A penalty protects the fit, and small steps need patience.
+            limits["max_fail"] = 20
     if algorithm.name == "adam":
         recipe = by_adam(network, len(prepared.encoding.used), prepared.sizes[0])
-        return [replace(recipe, options=recipe.options | options, regularization=penalty or 0.0)]
+        changes = {"start": start or recipe.start, "options": recipe.options | options}
+        return [replace(recipe, **changes, regularization=penalty)]
     # Curves in few inputs need units that start spread out.
-    start = "nguyen-widrow" if network.sizes[0] <= 3 else "glorot"
-    return [Recipe(network, algorithm, start, options, limits, penalty or 0.0)]
+    usual_start = "nguyen-widrow" if network.sizes[0] <= 3 else "glorot"
+    return [Recipe(network, algorithm, start or usual_start, options, limits, penalty)]
 
 
-def _penalty(network: Network, prepared: Prepared, settings: Settings) -> float:
-    """The regularization that protects a named algorithm. A short fit by the evidence finds its size."""
+def _protection(network: Network, prepared: Prepared, settings: Settings) -> tuple[float, Start | str | None]:
+    """A named algorithm's regularization and, on noisy rows, a nearly linear start.
+
+    A short fit by the evidence finds both.
+    """
     inputs, *hidden, outputs = network.sizes
     n_errors = prepared.sizes[0] * outputs
     if n_errors >= _ERRORS_PER_WEIGHT * network.n_weights or not any(prepared.targets.scales):
-        return 0.0
+        return 0.0, None
     small = Network((inputs, *(min(units, _FEW_UNITS) for units in hidden), outputs), network.transfer)
-    recipes, precision = plain_recipes(small, prepared.encoding, prepared.sizes[0]), 1.0
+    recipes, precision, start = plain_recipes(small, prepared.encoding, prepared.sizes[0]), 1.0, None
     if recipes[0].algorithm is EVIDENCE:
         # One precision for all weights, as the penalty has.
         recipes = [replace(recipe, options=recipe.options | {"prior": None}) for recipe in recipes]
@@ -142,12 +182,14 @@ def _penalty(network: Network, prepared: Prepared, settings: Settings) -> float:
         pilot = {name: settings[name] for name in ("loss", "normalization", "seed")}
         pilot |= {"epochs": _PILOT_EPOCHS, "restarts": 1}
         objectives = objectives_of(recipes[0], [rows, None, None], prepared.targets, pilot)
-        record = _train_alone(recipes, objectives, prepared, pilot, None, None).record
+        _, record, recipe, *_ = _train_alone(recipes, objectives, prepared, pilot, None, None)
         gamma, error, count = record.columns["gamma"][-1], record.columns["perf"][-1], rows.outputs.size
-        variance = error * count / max(count - gamma, 1) if settings["loss"] != "crossentropy" else 0.5
-        precision = variance * gamma / (record.weights @ record.weights)
+        variance = _CAUTION * error * count / max(count - gamma, 1)
+        precision = (0.5 if settings["loss"] == "crossentropy" else variance) * gamma
+        precision /= record.weights @ record.weights
+        start = recipe.start if recipe is recipes[0] else None
     odds = precision * network.n_weights / n_errors
-    return float(odds / (1 + odds))
+    return float(odds / (1 + odds)), start
 
 
 def _all_rows(recipe: Recipe, prepared: Prepared, settings: Settings) -> Objectives:

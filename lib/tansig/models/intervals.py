@@ -58,7 +58,7 @@ class Intervals:
         slopes, bounds, quantiles = [], [], []
         for errors, output in zip((targets - outputs).T, outputs.T, strict=True):
             logarithms = np.log(np.abs(errors) + 0.2 * np.abs(errors).mean() + 1e-300)
-            slope, left_out = _ridge(_features(centred, output), logarithms)
+            slope, left_out = ridge(_features(centred, output), logarithms)
             slopes.append(slope)
             bounds.append([left_out.min(), left_out.max()])
             quantiles.append(np.sort(errors / np.exp(left_out))[places])
@@ -115,7 +115,7 @@ def _features(centred: np.ndarray, output: np.ndarray) -> np.ndarray:
     return np.column_stack([centred, np.abs(centred), 3 * output, 3 * np.abs(output)])
 
 
-def _ridge(features: np.ndarray, values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def ridge(features: np.ndarray, values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """The intercept and slopes under the best penalty, and each row's value as the other rows predict it."""
     means, mean = features.mean(axis=0), values.mean()
     centred, values = features - means, values - mean

@@ -30,7 +30,7 @@ from tansig.models.table_summary import summarise_partitions
 from tansig.models.targets import Targets, TargetValues, read_labels
 from tansig.network.losses import POWERS
 
-SOFTEN_BEYOND = 4.0  # standard deviations
+_STRETCH = 5.0  # A value is wild if it lies this many times as far out as the rest of its column's tail.
 _ROWS_FOR_LOSS = 5000
 
 
@@ -233,13 +233,13 @@ class Examples:
         known: tuple[Encoding, Targets] | None = None,
         output_transfer: str | None = None,
         *,
-        soften: float | None = SOFTEN_BEYOND,
+        soften: bool = True,
         ranks: bool = False,
         power: float = POWERS["tweedie"],
     ) -> Prepared:
         """Learn the encodings from the training rows. `known` ones, of a model that trains on, are kept.
 
-        Under "standard" scaling, the inputs of `screened` examples are softened beyond `soften` deviations.
+        Under "standard" scaling, the extreme inputs of `screened` examples are softened, if `soften`.
         `ranks` adds each numeric column's rank as an input. `power` is that of the tweedie loss.
         """
         link_power = self._checked_power(loss, power)
@@ -277,12 +277,13 @@ class Examples:
         partitions = self.partitions.map(read, splits, self._first_usable)
         whole_split = split if isinstance(split, Split) else None
         prepared = Prepared(encoding, targets, whole_split, partitions, sizes, amounts, shares, bool(copies))
-        limit = soften if self._screened and scaling == "standard" else None
-        if known or (limit is None and not ranks):
+        stretch = None
+        if soften and self._screened and scaling == "standard":
+            stretch = 0.0 if link_power else _STRETCH  # A log link would turn a long tail into a huge output.
+        if known or (stretch is None and not ranks):
             return prepared
-        return replace(
-            prepared, encoding=with_quantiles(prepared.sample(0, SAMPLE_ROWS, 0).inputs, limit, ranks)
-        )
+        sample = prepared.sample(0, SAMPLE_ROWS, 0).inputs
+        return replace(prepared, encoding=with_quantiles(sample, stretch, ranks))
 
 
 def part_sizes(split: Split) -> np.ndarray:

@@ -16,7 +16,9 @@ from tansig.network import Network
 EVIDENCE = Algorithm("evidence", evidence, GAUSS_NEWTON, min_grad=0.0, matrices=4)
 FEWEST_ROWS_FOR_ADAM = 100  # On fewer, its share of a blend would be too small to keep.
 _MOST_WEIGHTS_FOR_MATRIX = 1500
+_MOST_ROWS_FOR_MATRIX = 6000
 _SHARP_WEIGHTS = 360
+_BIAS_PRECISION = 0.01  # of an output
 
 Start = Callable[[Network, np.random.Generator], np.ndarray]
 
@@ -49,7 +51,7 @@ class Recipe:
 
 
 def default_recipes(settings: Settings, encoding: Encoding, outputs: int, rows: int) -> list[Recipe]:
-    """What each member of the default committee blends, cheapest first."""
+    """What each member of the default committee blends, in the order in which they are tried."""
 
     def network(inputs: int, most_units: int, weights: float = inf) -> Network:
         units = int(np.clip(weights / (inputs + 1 + outputs), 1, most_units))
@@ -64,13 +66,18 @@ def default_recipes(settings: Settings, encoding: Encoding, outputs: int, rows: 
     columns, dense = _columns_of(encoding), np.arange(encoding.n_dense_inputs)
     if not 0 < len(dense) < _MOST_WEIGHTS_FOR_MATRIX - 2 * outputs:
         return [wide]
-    smooth = replace(_smooth(network(len(dense), 6, 160), columns[dense]), inputs=dense, most_rows=6000)
-    recipes = [wide, smooth] if rows >= FEWEST_ROWS_FOR_ADAM else [smooth]
-
     unranked = dense[~encoding.rank_inputs[dense]]
+    straight = _straight(Network((len(unranked), outputs), wide.network.transfer[-1:]), columns[unranked])
+    smooth = _smooth(network(len(dense), 6, 160), columns[dense])
     sharp = _sharp(network(len(unranked), 25, _SHARP_WEIGHTS), columns[unranked])
+
+    recipes = [wide] if rows >= FEWEST_ROWS_FOR_ADAM else []
+    if not recipes or smooth.network.sizes[1] > 1:  # One unit adds little to the straight line.
+        recipes.append(replace(smooth, inputs=dense, most_rows=_MOST_ROWS_FOR_MATRIX))
+    if wide.network.transfer[0] == "tansig":  # The line joins the others as tansig units.
+        recipes.append(replace(straight, inputs=unranked, most_rows=_MOST_ROWS_FOR_MATRIX))
     if sharp.network.sizes[1] > len(unranked):  # A curve in all directions needs a unit for each.
-        recipes.append(replace(sharp, inputs=unranked, most_rows=6000))
+        recipes.append(replace(sharp, inputs=unranked, most_rows=_MOST_ROWS_FOR_MATRIX))
     return recipes
 
 
@@ -99,6 +106,18 @@ def by_adam(network: Network, columns: int, rows: int) -> Recipe:
     )
 
 
+def _straight(network: Network, columns: np.ndarray) -> Recipe:
+    """The evidence on a linear model, with one precision for all slopes, as in ridge regression.
+
+    It follows a straight line far into the inputs' tails, where a hidden layer flattens.
+    """
+    is_bias = np.arange(network.n_weights) < network.sizes[1]
+    prior = Prior(
+        is_bias.astype(int), np.array([len(np.unique(columns)), _BIAS_PRECISION]), np.zeros(2, bool)
+    )
+    return replace(_smooth(network, columns), options={"prior": prior}, odds=2.0)
+
+
 def _smooth(network: Network, columns: np.ndarray) -> Recipe:
     """The evidence, from a nearly linear start that expects noise. `columns` gives each input's source."""
     prior = _prior(network, columns, inputs=10.0 if network.sizes[2:] else 1.0, outputs=0.1)
@@ -123,7 +142,7 @@ def _sharp(network: Network, columns: np.ndarray) -> Recipe:
         limits={"epochs": 300, "max_fail": 0},
         odds=0.05,
         most_noisy_rows=600 * (_SHARP_WEIGHTS / network.n_weights) ** 2,  # The weights cost by their square.
-        trial_limits={"epochs": 80, "max_fail": 8, "min_gain": 0.02},
+        trial_limits={"epochs": 80, "max_fail": 4, "min_gain": 0.02},
     )
 
 
@@ -144,7 +163,7 @@ def _prior(network: Network, columns: np.ndarray, inputs: float, outputs: float)
     for depth, (below, units) in enumerate(zip(network.sizes, network.sizes[1:], strict=False)):
         last = depth == len(network.transfer) - 1
         groups.append(np.full(units, len(centres)))
-        centres.append(0.01 if last else 1.0)
+        centres.append(_BIAS_PRECISION if last else 1.0)
         if depth:
             groups.append(np.full(below * units, len(centres)))
             centres.append(below * (outputs if last else 1.0))

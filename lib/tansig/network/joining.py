@@ -8,6 +8,8 @@ from scipy.linalg import block_diag
 from tansig.network.compiling import Array
 from tansig.network.layers import Network
 
+_GAIN = 0.005
+
 
 def join(networks: Sequence[tuple[Network, Array]], shares: Sequence[float]) -> tuple[Network, Array]:
     """The network and weights whose net outputs are the weighted sum of these networks' net outputs.
@@ -29,6 +31,16 @@ def join(networks: Sequence[tuple[Network, Array]], shares: Sequence[float]) -> 
             joined.append(np.hstack(layers))
     network = Network((first.sizes[0], *(layer.shape[1] for layer in joined)), first.transfer)
     return network, np.concatenate([layer.ravel() for layer in joined])
+
+
+def with_tansig_layer(network: Network, weights: Array) -> tuple[Network, Array]:
+    """A network without a hidden layer, as one with a tansig unit for each output.
+
+    The units work on the straight middle of their curve, so net outputs up to 10 change by under 0.1%.
+    """
+    inputs, outputs = network.sizes
+    deeper = Network((inputs, outputs, outputs), ("tansig", *network.transfer))
+    return deeper, np.append(_GAIN * weights, np.eye(1 + outputs, outputs, -1) / _GAIN)
 
 
 def with_all_inputs(network: Network, weights: Array, used: Array) -> tuple[Network, Array]:
