@@ -31,9 +31,11 @@ def with_quantiles(sample: EncodedRows, stretch: float | None, ranks: bool) -> E
         values = np.sort(values.astype(float, copy=False))
         values = values[: values.searchsorted(np.nan)]
         column = columns[place]
+        if _is_flag(column, values):
+            columns[place] = replace(column, limit=None if stretch is None else _LEAST_LIMIT)
+            continue
         if stretch is not None:
-            if not _is_flag(column, values):
-                column = replace(column, **_scale_without_extremes(column, values))
+            column = replace(column, **_scale_without_extremes(column, values))
             column = replace(column, limit=_limit((values - column.offset) / column.scale, stretch))
         if ranks and column.kind == "number":
             column = replace(column, **_rank_map(values))

@@ -76,7 +76,6 @@ def kernel(function: Callable[..., Any]) -> Callable[..., Any]:
             return load_or_compile(signature)
 
     dispatcher.compile = compile_in_turn
-    _load_quickly(dispatcher)
     return dispatcher
 
 
@@ -107,29 +106,6 @@ class _CacheMiss(event.Listener):
 
 def start_no_helpers() -> None:
     _CacheMiss.started.update(*_HELPERS.values())
-
-
-def _load_quickly(dispatcher: Any) -> None:
-    """Numba's loader first imports all that compiling needs, which takes longer than a small fit.
-
-    Skipping that takes private names. If they change, Numba's own loader stays, and only time is lost.
-    """
-    try:
-        from numba.core.runtime import rtsys
-
-        cache, initialize = dispatcher._cache, rtsys.initialize
-        load, load_slowly = cache._load_overload, cache.load_overload
-    except (ImportError, AttributeError):
-        return
-
-    def load_overload(signature: object, context: object) -> object:
-        try:
-            initialize(context)
-            return load(signature, context)
-        except Exception:
-            return load_slowly(signature, context)
-
-    cache.load_overload = load_overload
 
 
 def aligned_zeros(*shape: int, dtype: DTypeLike = np.float64) -> Array:
