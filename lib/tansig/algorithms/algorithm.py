@@ -42,6 +42,16 @@ class Algorithm:
         """Each option with its default."""
         return {name: default for name, (default, _) in self._specification.items()}
 
+    @property
+    def needs(self) -> list[list[str]]:
+        """What it asks of an objective: the names in each protocol that would serve."""
+        annotation = self._parameters[0].annotation
+        return [
+            [name for name in dir(protocol) if not name.startswith("_")]
+            for protocol in get_args(annotation) or [annotation]
+            if Protocol in getattr(protocol, "__bases__", ())
+        ]
+
     def check_options(self, options: Mapping[str, Any]) -> None:
         """Refuse a wrong name, value or combination of options."""
         arguments = self._arguments(options)
@@ -51,12 +61,7 @@ class Algorithm:
                 next(self.rule(_Untouchable(), np.zeros(1), **arguments))
 
     def check_objective(self, objective: object) -> None:
-        annotation = self._parameters[0].annotation
-        lacks = [
-            [name for name in dir(protocol) if not name.startswith("_") and not hasattr(objective, name)]
-            for protocol in get_args(annotation) or [annotation]
-            if Protocol in getattr(protocol, "__bases__", ())
-        ]
+        lacks = [[name for name in names if not hasattr(objective, name)] for names in self.needs]
         if lacks and all(lacks):
             wanted = " or ".join(dict.fromkeys(" and ".join(names) for names in lacks))
             raise InputError(f"{self.name} needs {wanted}, which {type(objective).__name__} lacks.")

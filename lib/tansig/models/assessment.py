@@ -120,18 +120,22 @@ def metrics(scored: Outputs) -> dict[str, float]:
         (targets - np.average(targets, axis=0, weights=weights)) ** 2, axis=0, weights=weights
     )
     varies = np.ptp(targets, axis=0) > 0
-    if scored.task == "classification":
-        pooled = None if weights is None else weights.repeat(targets.shape[1])
-        r = correlation(targets, outputs, pooled)
-    else:
-        r = _mean([correlation(targets[:, k], outputs[:, k], weights) for k in np.flatnonzero(varies)])
-    values = [errors.mean(), r, _mean(1 - errors[varies] / variances[varies])]
+    values = [errors.mean(), r_of(scored), _mean(1 - errors[varies] / variances[varies])]
     if scored.task == "classification":
         values += [
             np.average(scored.chosen == targets.argmax(axis=1), weights=weights),
             _mean([ranking(targets[:, k], outputs[:, k], weights).auc for k in np.flatnonzero(varies)]),
         ]
     return dict(zip(names, map(float, values), strict=True))
+
+
+def r_of(scored: Outputs) -> float:
+    """R, the correlation of outputs and targets: pooled over classes, or the mean over amounts."""
+    targets, outputs, weights = scored.targets, scored.outputs, scored.weights
+    if scored.task == "classification":
+        return correlation(targets, outputs, None if weights is None else weights.repeat(targets.shape[1]))
+    varying = np.flatnonzero(np.ptp(targets, axis=0))
+    return _mean([correlation(targets[:, k], outputs[:, k], weights) for k in varying])
 
 
 def row_losses(scored: Outputs) -> np.ndarray:

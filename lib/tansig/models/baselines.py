@@ -1,6 +1,5 @@
-"""What a network has to beat: a constant, a linear model and gradient boosting."""
+"""What a network has to beat, on plain arrays: a constant, a linear model and tuned gradient boosting."""
 
-import warnings
 from collections.abc import Sequence
 
 import numpy as np
@@ -20,51 +19,24 @@ def baselines(
     task: str,
     seed: int = 0,
     names: Sequence[str] | None = None,
+    validation: tuple[np.ndarray, np.ndarray] | None = None,
 ) -> dict[str, np.ndarray]:
     """Each baseline's outputs for `X_test`, by name. Inputs are encoded, and classes one-hot.
 
     `majority` gives every row the classes' shares, which is also the constant with the lowest mse.
+    `validation` holds the inputs and targets on which settings are chosen. The default is training rows.
     """
+    from tansig.models.tuned_baselines import Rows, tuned_baselines
+
     check_choice("task", task, BASELINES)
-    outputs = {}
-    for name in names or BASELINES[task]:
+    names = names or BASELINES[task]
+    for name in names:
         check_choice("baseline", name, BASELINES[task])
-        if name in ("majority", "mean"):
-            outputs[name] = np.tile(T_train.mean(axis=0), (len(X_test), 1))
-        elif task == "classification":
-            outputs[name] = _classify(name, X_train, T_train, X_test, seed)
-        else:
-            outputs[name] = _regress(name, X_train, T_train, X_test, seed)
-    return outputs
 
+    def as_rows(X: np.ndarray, T: np.ndarray) -> Rows:
+        rows = Rows(X, T, np.ones(len(X)), np.arange(len(X)), None if task == "classification" else 0.0)
+        return rows.take(np.random.default_rng(seed).permutation(len(X)))
 
-def _classify(name: str, X: np.ndarray, T: np.ndarray, X_test: np.ndarray, seed: int) -> np.ndarray:
-    from sklearn.ensemble import HistGradientBoostingClassifier
-    from sklearn.exceptions import ConvergenceWarning
-    from sklearn.linear_model import LogisticRegression
-
-    labels = T.argmax(axis=1)
-    if name == "logistic":
-        model = LogisticRegression(max_iter=500)
-    else:
-        # Early stopping holds out a stratified tenth, which needs a few rows of every class.
-        can_hold_out = np.unique(labels, return_counts=True)[1].min() >= 2 and len(T) >= 20 * T.shape[1]
-        model = HistGradientBoostingClassifier(early_stopping=bool(can_hold_out), random_state=seed)
-    with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
-        model.fit(X, labels)
-    outputs = np.zeros((len(X_test), T.shape[1]))
-    outputs[:, model.classes_] = model.predict_proba(X_test)
-    return outputs
-
-
-def _regress(name: str, X: np.ndarray, T: np.ndarray, X_test: np.ndarray, seed: int) -> np.ndarray:
-    from sklearn.ensemble import HistGradientBoostingRegressor
-    from sklearn.linear_model import LinearRegression
-
-    if name == "linear":
-        return LinearRegression().fit(X, T).predict(X_test)
-    # Early stopping has an absolute tolerance, so the targets' units are taken out first.
-    centre, scale = T.mean(axis=0), np.where(T.std(axis=0) > 0, T.std(axis=0), 1)
-    model = HistGradientBoostingRegressor(early_stopping=len(T) >= 40, random_state=seed)
-    columns = [model.fit(X, target).predict(X_test) for target in ((T - centre) / scale).T]
-    return np.column_stack(columns) * scale + centre
+    training, held = as_rows(X_train, T_train), validation and as_rows(*validation)
+    outputs = tuned_baselines(training, X_test, "boosting" in names, held)
+    return {name: one for name, one in zip(BASELINES[task], outputs.values(), strict=False) if name in names}

@@ -1,4 +1,4 @@
-"""A constant, a linear model and gradient boosting, with the network's loss and tuned on training rows."""
+"""A constant, a linear model and gradient boosting, with the network's loss and tuned on held-out rows."""
 
 import warnings
 from collections.abc import Callable
@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
+import pandas as pd
 from sklearn.base import clone
 from sklearn.ensemble import HistGradientBoostingClassifier, HistGradientBoostingRegressor
 from sklearn.exceptions import ConvergenceWarning
@@ -35,6 +36,17 @@ class Rows:
     def take(self, rows: np.ndarray | slice) -> "Rows":
         return Rows(self.inputs[rows], self.targets[rows], self.weights[rows], self.groups[rows], self.power)
 
+    def only(self, target: int, unit: float) -> "Rows":
+        return replace(self, targets=self.targets[:, [target]] / unit)
+
+    def merged(self) -> "Rows":
+        """With one weighted row for all copies of a row, if that at least halves their number."""
+        hashes = pd.util.hash_pandas_object(pd.DataFrame(np.c_[self.inputs, self.targets]), index=False)
+        _, firsts, copy_of = np.unique(hashes, return_index=True, return_inverse=True)
+        if 2 * len(firsts) > len(self.inputs):
+            return self
+        return replace(self.take(firsts), weights=np.bincount(copy_of, self.weights))
+
     @property
     def measure(self) -> str:
         return _MEASURES.get(self.power, "Tweedie deviance")
@@ -60,20 +72,30 @@ class Rows:
 Predictor = Callable[[np.ndarray], np.ndarray]
 
 
-def tuned_baselines(rows: Rows, inputs: np.ndarray, boosting: bool = True) -> dict[str, np.ndarray]:
-    """Each baseline's predictions for these inputs, of shape (rows, outputs). The rows must be shuffled."""
+def tuned_baselines(
+    rows: Rows, inputs: np.ndarray, boosting: bool = True, validation: Rows | None = None
+) -> dict[str, np.ndarray]:
+    """Each baseline's predictions for these inputs, of shape (rows, outputs). The rows must be shuffled.
+
+    Settings are chosen on the `validation` rows, or else on folds of the rows themselves.
+    """
     rows = replace(rows, weights=rows.weights / rows.weights.mean())
+    if validation:  # Without folds, copies of a row can be one.
+        rows, validation = rows.merged(), validation.merged()
     predicted = {"constant": _constant(rows)(inputs)}
     fits = {"linear": _linear, "boosting": _boosting} if boosting else {"linear": _linear}
     for name, fit in fits.items():
         with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
             if rows.power is None:
-                predicted[name] = fit(rows)(inputs)
+                predicted[name] = fit(rows, validation)(inputs)
                 continue
             # Each target is fitted by itself, in units of its own size.
             units = np.abs(rows.targets).mean(axis=0) + 1e-300
-            each = [replace(rows, targets=column[:, None]) for column in (rows.targets / units).T]
-            predicted[name] = np.hstack([fit(one)(inputs) for one in each]) * units
+            each = [
+                fit(rows.only(target, unit), validation and validation.only(target, unit))(inputs)
+                for target, unit in enumerate(units)
+            ]
+            predicted[name] = np.hstack(each) * units
     return predicted
 
 
@@ -82,7 +104,7 @@ def _constant(rows: Rows) -> Predictor:
     return lambda inputs: np.tile(mean, (len(inputs), 1))
 
 
-def _linear(rows: Rows) -> Predictor:
+def _linear(rows: Rows, validation: Rows | None) -> Predictor:
     """Ridge regression, logistic regression or a GLM with a log link."""
     if rows.power == 0:
         return _fit(RidgeCV(alphas=np.logspace(-8, 4, 25)), rows)
@@ -93,7 +115,7 @@ def _linear(rows: Rows) -> Predictor:
             return _fit(LogisticRegression(C=1 / penalty, solver=solver), rows)
         return _fit(TweedieRegressor(power=rows.power, alpha=penalty / len(rows.inputs), solver=solver), rows)
 
-    splits = _splits(_for_tuning(rows))
+    splits = [(rows, validation)] if validation else _splits(_for_tuning(rows))
 
     def error(penalty: float) -> float:
         return sum(held.error(fit(penalty, kept)(held.inputs)) for kept, held in splits)
@@ -101,10 +123,10 @@ def _linear(rows: Rows) -> Predictor:
     return fit(min(_PENALTIES, key=error), rows)
 
 
-def _boosting(rows: Rows) -> Predictor:
+def _boosting(rows: Rows, validation: Rows | None) -> Predictor:
     """Its depth and rounds are chosen on rows that are held out."""
-    tuning = _for_tuning(rows)
-    splits = _splits(tuning)
+    tuning = rows if validation else _for_tuning(rows)
+    splits = [(rows, validation)] if validation else _splits(tuning)
     if not splits or not _varies(splits[0][0]):
         return _constant(rows)
     best = _boost(_DEPTHS[0], *splits[0])
@@ -113,7 +135,7 @@ def _boosting(rows: Rows) -> Predictor:
         if deeper.validation_score_.max() <= best.validation_score_.max():
             break
         best = deeper
-    if tuning is rows:  # With few rows, those held out are worth a second fit.
+    if tuning is rows:  # A second fit has all the rows, and ends at the best round.
         rounds = max(1, int(best.validation_score_.argmax()))
         return _fit(clone(best).set_params(early_stopping=False, max_iter=rounds), rows)
     return _predictor(_boost(best.max_depth, *_splits(rows)[0]), rows)
@@ -129,8 +151,9 @@ def _boost(depth: int, kept: Rows, held: Rows) -> Any:
         model = HistGradientBoostingRegressor({0.0: "squared_error", 2.0: "gamma"}.get(kept.power, "poisson"))
         held = kept if kept.power and not held.targets.any() else held  # It refuses counts that are all 0.
     model.set_params(max_depth=depth, learning_rate=_RATE, early_stopping=True, tol=0.0, random_state=0)
-    count = len(kept.inputs)
-    model.set_params(min_samples_leaf=min(20, 1 + count // 20), max_iter=min(100 + count // 20, _MOST_ROUNDS))
+    count = round(kept.weights.sum())  # A merged row stands for several.
+    leaf = max(1, round(min(20, 1 + count // 20) / kept.weights.mean()))
+    model.set_params(min_samples_leaf=leaf, max_iter=min(100 + count // 20, _MOST_ROUNDS))
     y, weights = _as_given(held)
     return model.fit(kept.inputs, *_as_given(kept), X_val=held.inputs, y_val=y, sample_weight_val=weights)
 

@@ -9,16 +9,17 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.colors import LinearSegmentedColormap, LogNorm
 from matplotlib.figure import Figure
+from matplotlib.lines import Line2D
 
 from tansig.data.splitting import Split
 from tansig.errors import InputError
-from tansig.models.assessment import Outputs, metrics
+from tansig.models.assessment import Outputs, r_of
 from tansig.plots import style
 from tansig.plots.style import BLUE, INK, SPLIT_COLOURS, new_figure, note, shorten, styled
 from tansig.plots.ticks import MINUS, TIMES, amount_axis, count_axis, log_axis, number
 
 DIVERGED = "Nothing to draw: there are no rows, or training diverged."
-_MOST_DOTS = 1500
+MOST_DOTS = 1500
 _DENSITY = LinearSegmentedColormap.from_list("density", style.SHADES(np.linspace(0.12, 0.66, 8)), N=32)
 
 
@@ -31,40 +32,59 @@ def regression(splits: Mapping[str, Outputs], *, title: str = "") -> Figure:
     """
     if not all(part.finite for part in splits.values()):
         return style.nothing_to_draw(DIVERGED, title)
-    parts, whole, unit = _on_one_scale(splits)
+    parts, whole, unit = on_one_scale(splits)
     if len(parts) > 1:
         parts["all"] = whole
     rows, cols = (2, 2) if len(parts) == 4 else (1, len(parts))
     size = {1: (4.4, 4.0), 4: (6.0, 5.4)}.get(len(parts), (7.0, 3.0))
     figure, grid = new_figure(*size, rows, cols, title=title, sharex=True, sharey=True, squeeze=False)
     classes = whole.task == "classification"
-    across, up = (-0.3, 1.3) if classes else _span(whole.targets), _span(whole.outputs, whole.targets)
+    up, dots = span(whole.outputs, whole.targets), whole.targets.size <= MOST_DOTS
 
     for ax, (name, part) in zip(grid.flat, parts.items(), strict=True):
-        targets, outputs = part.targets.ravel(), part.outputs.ravel()
-        colour = SPLIT_COLOURS.get(name, BLUE)
-        if classes:
-            _draw_spreads(ax, targets, outputs, up, colour)
-        elif whole.targets.size <= _MOST_DOTS:
-            ax.plot(targets, outputs, "o", color=colour, alpha=0.5, markersize=3, markeredgewidth=0)
-        else:
-            counts = np.histogram2d(outputs, targets, 60, [up, across])[0]
-            ax.imshow(counts, _DENSITY, extent=(*across, *up), origin="lower", aspect="auto")
-        r, symbol = metrics(part)["R"], "R" if classes or len(part.names) == 1 else "mean R"
-        ax.set_title(
-            f"{name.capitalize()}: {symbol} " + ("undefined" if np.isnan(r) else f"= {r:.4f}"), pad=16
-        )
-        lines = _draw_lines(ax, targets, outputs, across)
-        ax.set(xlim=across, ylim=up, xlabel=f"Target{unit}", ylabel=f"Output{unit}")
-        amount_axis(ax.xaxis)
-        amount_axis(ax.yaxis, 7)
+        lines, equation = draw_regression(ax, part, whole, up, dots, SPLIT_COLOURS.get(name, BLUE))
+        ax.set_title(f"{name.capitalize()}: {r_in_words(part)}", pad=16)
+        note(ax, equation)
+        ax.set(xlabel=f"Target{unit}", ylabel=f"Output{unit}")
         ax.label_outer()
     if classes:
         ax.set_xticks([0, 1], ["0\nother classes", "1\ntrue class"])
-    elif ax.images:
-        _add_density_scale(figure, grid)
+        lines.append(constant_r(whole))
+    elif not dots:
+        add_density_scale(figure, list(grid.flat))
     style.legend_below(figure, lines)
     return figure
+
+
+def draw_regression(
+    ax: Axes, part: Outputs, whole: Outputs, up: tuple[float, float], dots: bool, colour: str
+) -> tuple[list[Any], str]:
+    """One panel, wide enough for the `whole`'s targets. Returns its lines, and the fitted one's equation."""
+    targets, outputs = part.targets.ravel(), part.outputs.ravel()
+    across = (-0.3, 1.3) if part.task == "classification" else span(whole.targets)
+    if part.task == "classification":
+        _draw_spreads(ax, targets, outputs, up, colour)
+    elif dots:
+        ax.plot(targets, outputs, "o", color=colour, alpha=0.5, markersize=3, markeredgewidth=0)
+    else:
+        counts = np.histogram2d(outputs, targets, 60, [up, across])[0]
+        ax.imshow(counts, _DENSITY, extent=(*across, *up), origin="lower", aspect="auto")
+    drawn = _draw_lines(ax, targets, outputs, across)
+    ax.set(xlim=across, ylim=up)
+    amount_axis(ax.xaxis)
+    amount_axis(ax.yaxis, 7)
+    return drawn
+
+
+def constant_r(scored: Outputs) -> Line2D:
+    """An entry for a legend. Over 0-or-1 targets, even a model that ignores its inputs has an R above 0."""
+    words = f"a constant model has R = {np.nan_to_num(r_of(scored.constant())):.2f}"
+    return Line2D([], [], linestyle="none", label=words)
+
+
+def r_in_words(scored: Outputs) -> str:
+    r, pooled = r_of(scored), scored.task == "classification" or len(scored.names) == 1
+    return f"{'R' if pooled else 'mean R'} " + ("undefined" if np.isnan(r) else f"= {r:.4f}")
 
 
 @styled
@@ -72,8 +92,8 @@ def error_histogram(splits: Mapping[str, Outputs], *, bins: int = 20, title: str
     """Target minus output, stacked by split, with zero marked."""
     if not all(part.finite for part in splits.values()):
         return style.nothing_to_draw(DIVERGED, title)
-    parts, whole, unit = _on_one_scale(splits)
-    edges = np.linspace(*_span(whole.targets - whole.outputs, margin=0), bins + 1)
+    parts, whole, unit = on_one_scale(splits)
+    edges = np.linspace(*span(whole.targets - whole.outputs, margin=0), bins + 1)
     figure, ax = new_figure(6.4, 3.4, title=title)
     below, handles = np.zeros(bins), []
     for name, part in parts.items():
@@ -109,7 +129,7 @@ def fit(
         return style.nothing_to_draw(DIVERGED, title)
     targets, outputs = scored.targets[:, output], scored.outputs[:, output]
     known = np.flatnonzero(x.notna())
-    shown = np.random.default_rng(0).permutation(known)[:_MOST_DOTS]
+    shown = np.random.default_rng(0).permutation(known)[:MOST_DOTS]
     figure, (top, bottom) = new_figure(6.4, 4.2, 2, title=title, sharex=True, height_ratios=[3, 1])
 
     handles = []
@@ -133,7 +153,7 @@ def fit(
     return figure
 
 
-def _on_one_scale(splits: Mapping[str, Outputs]) -> tuple[dict[str, Outputs], Outputs, str]:
+def on_one_scale(splits: Mapping[str, Outputs]) -> tuple[dict[str, Outputs], Outputs, str]:
     """The splits, all rows together, and a note on units: several numeric targets are standardised."""
     parts = list(splits.values())
     weights = [part.weights for part in parts if part.weights is not None]
@@ -159,36 +179,36 @@ def _on_one_scale(splits: Mapping[str, Outputs]) -> tuple[dict[str, Outputs], Ou
     return {name: standardised(part) for name, part in splits.items()}, standardised(whole), " (standardised)"
 
 
-def _span(*arrays: np.ndarray, margin: float = 0.04) -> tuple[float, float]:
+def span(*arrays: np.ndarray, margin: float = 0.04) -> tuple[float, float]:
     low, high = min(values.min() for values in arrays), max(values.max() for values in arrays)
     room = margin * (high - low) if high - low > 1e-12 * abs(high) else 0.5 * (abs(high) or 1)
     return low - room, high + room
 
 
-def _draw_spreads(ax: Axes, targets: np.ndarray, outputs: np.ndarray, span: Any, colour: str) -> None:
+def _draw_spreads(ax: Axes, targets: np.ndarray, outputs: np.ndarray, up: Any, colour: str) -> None:
     """A mirrored histogram of the outputs at each of the two targets, both of one greatest width."""
     for target in (0, 1):
-        counts, edges = np.histogram(outputs[targets == target], 50, span)
+        counts, edges = np.histogram(outputs[targets == target], 50, up)
         half = np.where(counts, 0.004 + 0.24 * counts / max(counts.max(), 1), 0)
         sides: dict[str, Any] = {"values": target + half, "baseline": target - half}
         ax.stairs(edges=edges, **sides, orientation="horizontal", fill=True, color=colour, alpha=0.7, lw=0)
 
 
-def _draw_lines(ax: Axes, targets: np.ndarray, outputs: np.ndarray, span: Any) -> list[Any]:
-    ends = np.array(span)
+def _draw_lines(ax: Axes, targets: np.ndarray, outputs: np.ndarray, across: Any) -> tuple[list[Any], str]:
+    ends, equation = np.array(across), ""
     lines = ax.plot(ends, ends, color="#444444", linewidth=0.8, linestyle="--", label="output = target")
     if np.ptp(targets) > 0:
         slope = np.mean((targets - targets.mean()) * (outputs - outputs.mean())) / targets.var()
         offset = outputs.mean() - slope * targets.mean()
         lines += ax.plot(ends, slope * ends + offset, color=INK, linewidth=1.1, label="least-squares line")
-        note(ax, f"{number(slope)} {TIMES} target {'+' if offset >= 0 else MINUS} {number(abs(offset), 2)}")
-    return lines
+        equation = f"{number(slope)} {TIMES} target {'+' if offset >= 0 else MINUS} {number(abs(offset), 2)}"
+    return lines, equation
 
 
-def _add_density_scale(figure: Figure, grid: np.ndarray) -> None:
-    images = [ax.images[0] for ax in grid.flat]
-    scale = LogNorm(1, max(10, images[-1].get_array().max()))
+def add_density_scale(figure: Figure, axes: list[Axes]) -> None:
+    images = [image for ax in axes for image in ax.images]
+    scale = LogNorm(1, max(10, *(np.max(np.asarray(image.get_array())) for image in images)))
     for image in images:
         image.set(norm=scale, interpolation="nearest", zorder=1)
-    bar = figure.colorbar(images[-1], ax=grid, shrink=0.6, aspect=30, label="Points per cell")
+    bar = figure.colorbar(images[-1], ax=axes, shrink=0.6, aspect=30, label="Points per cell")
     log_axis(bar.ax.yaxis)

@@ -33,17 +33,8 @@ def confusion(scored: Outputs, *, title: str = "") -> Figure:
     """Counts and shares of all rows, with precision and recall at the margins. Rows are the predictions."""
     if not _drawable(scored):
         return nothing_to_draw(DIVERGED, title)
-    truth, choice = scored.targets.argmax(axis=1), scored.chosen
-    kept = _commonest(scored)
-    names = [shorten(scored.names[k], 24) for k in kept]
-    if len(kept) < len(scored.names):
-        names.append(f"{len(scored.names) - len(kept)} others")
+    names, counts, right = confusion_counts(scored)
     n = len(names)
-    place = np.full(len(scored.names), n - 1)
-    place[kept] = range(len(kept))
-    counts = np.bincount(place[choice] * n + place[truth], minlength=n * n).reshape(n, n)
-    right = np.bincount(place[truth[truth == choice]], minlength=n)
-
     roomy = n <= 8
     cell = max(0.55, 2.7 / (n + 1)) if roomy else max(0.3, 0.065 * len(f"{counts.max():,}"))
     label_room = 0.068 * max(len(name) for name in [*names, "recall"])
@@ -87,6 +78,20 @@ def confusion(scored: Outputs, *, title: str = "") -> Figure:
     ax.grid(False)
     note(ax, f"Accuracy {right.sum() / len(scored):.1%} on {len(scored):,} rows")
     return figure
+
+
+def confusion_counts(scored: Outputs) -> tuple[list[str], np.ndarray, np.ndarray]:
+    """The classes' names, the counts by predicted and true class, and each class's right predictions."""
+    truth, choice = scored.targets.argmax(axis=1), scored.chosen
+    kept = _commonest(scored)
+    names = [shorten(scored.names[k], 24) for k in kept]
+    if len(kept) < len(scored.names):
+        names.append(f"{len(scored.names) - len(kept)} others")
+    n = len(names)
+    place = np.full(len(scored.names), n - 1)
+    place[kept] = range(len(kept))
+    counts = np.bincount(place[choice] * n + place[truth], minlength=n * n).reshape(n, n)
+    return names, counts, np.bincount(place[truth[truth == choice]], minlength=n)
 
 
 @styled
@@ -165,9 +170,7 @@ def _curves(
     """A curve per class, and a reference line between `ends`. `draw` returns what its legend entry adds."""
     if not _drawable(scored):
         return nothing_to_draw(DIVERGED, title)
-    members = scored.targets.sum(axis=0)
-    shown = [(place, k) for place, k in enumerate(_commonest(scored)) if 0 < members[k] < len(scored)]
-    if not shown:
+    if not (shown := curve_classes(scored)):
         return nothing_to_draw("Nothing to draw: these rows are all of one class.", title)
     width = 5.0 + 0.06 * max(len(shorten(scored.names[k], 24)) for _, k in shown)
     figure, ax = new_figure(width, max(3.6, 0.5 + 0.175 * len(shown)), title=title)
@@ -179,6 +182,12 @@ def _curves(
     some = f"; {len(shown)} of {len(scored.names)} classes" if len(shown) < len(scored.names) else ""
     note(ax, f"{len(scored):,} rows{some}{remark}")
     return figure
+
+
+def curve_classes(scored: Outputs) -> list[tuple[int, int]]:
+    """The classes that can have a curve: the number of each one's line style, and its column."""
+    members = scored.targets.sum(axis=0)
+    return [(place, k) for place, k in enumerate(_commonest(scored)) if 0 < members[k] < len(scored)]
 
 
 def _drawable(scored: Outputs) -> bool:

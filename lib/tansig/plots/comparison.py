@@ -1,8 +1,8 @@
-"""Plots that compare training runs over time: panels, convergence bands and shares at a target."""
+"""Plots that compare training runs over time: convergence, shares at a target, and learning rates."""
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from math import ceil
 from typing import TYPE_CHECKING, Any
 
@@ -13,7 +13,7 @@ from matplotlib.ticker import LogLocator, PercentFormatter
 
 from tansig.algorithms import ALGORITHMS
 from tansig.plots.style import GREY, algorithm_style, legend_below, new_figure, series_style, styled
-from tansig.plots.ticks import log_axis
+from tansig.plots.ticks import log_axis, number
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -21,6 +21,8 @@ if TYPE_CHECKING:
     from tansig.record import Record
 
 Groups = Mapping[str, Sequence[str]]  # the algorithms in each row of panels, by its title
+Runs = Mapping[str, Sequence["Record"]]  # each algorithm's runs, in the order of their seeds
+_LEAST = 0.001  # An excess below this is drawn at this level.
 _AGAINST = {"epoch": "Epoch", "seconds": "CPU seconds"}
 _FAMILIES = {
     "descent": "First-order",
@@ -29,7 +31,7 @@ _FAMILIES = {
 }
 
 
-def by_family(names: Sequence[str], most: int = 12) -> Groups:
+def by_family(names: Sequence[str], most: int = 13) -> Groups:
     """All the algorithms in one row of panels or, if they are more than `most`, a row for each family."""
     if len(names) <= most:
         return {"": names}
@@ -41,58 +43,36 @@ def by_family(names: Sequence[str], most: int = 12) -> Groups:
 
 
 @styled
-def panels(records: Mapping[str, Record], draw: Callable[..., Any], *, title: str = "") -> Figure:
-    """One run of each algorithm on a shared scale. `draw` plots one run, given `ax` and `title`."""
-    cols = min(len(records), 4)
-    rows = ceil(len(records) / cols)
-    figure, grid = new_figure(
-        max(1.95 * cols, 4.2), 0.4 + 1.7 * rows, rows, cols, title=title, sharey=True, squeeze=False
-    )
-    for place, (ax, (name, record)) in enumerate(zip(grid.flat, records.items(), strict=False)):
-        draw(record, ax=ax, title=f"({chr(ord('a') + place)}) {name}")
-        ax.set_title(ax.get_title("left"), size=7.5, pad=15)
-        for text in ax.texts:
-            text.set_size(7.5)
-        ax.locator_params(axis="x", nbins=3)
-        ax.set(
-            ylabel="" if place % cols else ax.get_ylabel(), xlabel="Epoch" * (place + cols >= len(records))
-        )
-    if any(record.stop == "diverged" for record in records.values()):  # it would flatten the other panels
-        used = grid.flat[: len(records)]
-        highest_start = np.nanmax([ax.lines[0].get_ydata()[0] for ax in used])
-        grid[0, 0].set_ylim(min(ax.dataLim.minposy for ax in used) / 1.5, 30 * highest_start)
-    for ax in grid.flat[len(records) :]:
-        ax.remove()
-    if len(handles := grid[0, 0].get_legend_handles_labels()[0]) > 1:
-        legend_below(figure, handles)
+def convergence(
+    records: Runs, groups: Groups, *, target: float, loss: str = "error", title: str = ""
+) -> Figure:
+    """Training error against epochs and seconds, as its excess over the lowest on the same seed.
+
+    A line is the median over seeds, in a band of their middle half. `target` is an error to mark.
+    """
+    figure, grid = _rows_of_two(groups, title)
+    level = target / np.median(_lowest(records)) - 1
+    for axes, names in zip(grid, groups.values(), strict=True):
+        for ax, against in zip(axes, _AGAINST, strict=True):
+            _draw_excess(ax, records, names, against, bands=True)
+            ax.axhline(level, color=GREY, linewidth=0.8, linestyle=(0, (1, 2)), label="loss target")
+        axes[0].set_ylabel(f"Training {loss} above the lowest")
+        _legend_beside(axes[1])
     return figure
 
 
 @styled
-def convergence(
-    records: Mapping[str, Sequence[Record]],
-    groups: Groups,
-    *,
-    target: float,
-    loss: str = "Error",
-    title: str = "",
-) -> Figure:
-    """Training error against epochs and seconds: the median over seeds, in a band of the middle half."""
-    figure, grid = _rows_of_two(groups, title)
-    floor = min(np.min(record.columns["perf"]) for runs in records.values() for record in runs)
-    start = np.median([record.columns["perf"][0] for runs in records.values() for record in runs])
-    for axes, names in zip(grid, groups.values(), strict=True):
-        for ax, (against, label) in zip(axes, _AGAINST.items(), strict=True):
-            for name in names:
-                _band(ax, records[name], against, "perf", label=name, **algorithm_style(name))
-            ax.axhline(target, color=GREY, linewidth=0.8, linestyle=(0, (1, 2)), label="loss target")
-            log_axis(ax.xaxis)
-            log_axis(ax.yaxis)
-            # The long fall from the start would hide the differences at the end.
-            top = max(min(start, 4 * target), 1.2 * target)
-            ax.set(xlabel=label, ylim=(max(floor, 1e-12 * top) / 1.04, top * 1.04))
-        axes[0].set_ylabel(f"Training {loss}")
-        _legend_beside(axes[1])
+def overview(by_data_set: Mapping[str, Runs], names: Sequence[str]) -> Figure:
+    """The median lines of `convergence` against seconds, with a panel for each data set."""
+    figure, grid = new_figure(7.4, 3.0, 1, len(by_data_set), sharey=True, squeeze=False)
+    tops = []
+    for ax, (title, records) in zip(grid[0], by_data_set.items(), strict=True):
+        _draw_excess(ax, records, names, "seconds", bands=False)
+        ax.set_title(title)
+        tops.append(ax.get_ylim()[1])
+    grid[0, 0].set_ylim(top=max(tops))
+    grid[0, 0].set_ylabel("Training error above the lowest")
+    legend_below(figure, grid[0, 0].get_legend_handles_labels()[0], 6)
     return figure
 
 
@@ -123,7 +103,7 @@ def success(costs: Mapping[str, pd.DataFrame], groups: Groups, *, title: str = "
 
 
 @styled
-def rate_traces(records: Mapping[str, Sequence[Record]], *, title: str = "") -> Figure:
+def rate_traces(records: Runs, *, title: str = "") -> Figure:
     """The learning rate by epoch, a panel for each rule and a line for each seed."""
     cols = min(len(records), 4)
     rows = ceil(len(records) / cols)
@@ -156,19 +136,40 @@ def _legend_beside(ax: Axes) -> None:
     ax.legend(loc="center left", bbox_to_anchor=(1.0, 0.5), fontsize=7.5)
 
 
-def _band(ax: Axes, records: Sequence[Record], against: str, column: str, **line: Any) -> None:
-    """A run that has ended stays at its last value, or at infinity if it diverged."""
+def _lowest(records: Runs) -> np.ndarray:
+    """For each seed, the lowest training error of any algorithm."""
+    errors = [[record.columns["perf"] for record in runs] for runs in records.values()]
+    lowest = np.min([[max(min(run), 1e-12 * run[0]) for run in runs] for runs in errors], axis=0)
+    return lowest.clip(min=1e-100)
+
+
+def _draw_excess(ax: Axes, records: Runs, names: Sequence[str], against: str, bands: bool) -> None:
+    lowest = _lowest(records)
+    for name in names:
+        places, errors = _on_common_places(records[name], against)
+        low, middle, high = np.quantile(errors / lowest[:, None] - 1, [0.25, 0.5, 0.75], axis=0).clip(_LEAST)
+        line = algorithm_style(name)
+        ax.plot(places, middle, label=name, **line)
+        if bands:
+            ax.fill_between(places, low, high, color=line["color"], alpha=0.15, linewidth=0)
+    starts = [record.columns["perf"][0] for record in next(iter(records.values()))]
+    log_axis(ax.xaxis)
+    log_axis(ax.yaxis)
+    ax.set(xlabel=_AGAINST[against], ylim=(_LEAST / 1.3, 1.3 * np.median(starts / lowest)))
+    ax.xaxis.set_major_locator(LogLocator(numticks=7 if bands else 3))
+    ax.yaxis.set_major_formatter(lambda share, _: f"{number(100 * share)}%")
+
+
+def _on_common_places(records: Sequence[Record], against: str) -> tuple[np.ndarray, np.ndarray]:
+    """Costs, and each run's error at them. A run that has ended stays at its last, unless it diverged."""
     costs = [np.asarray(record.columns[against]) for record in records]
-    paid = np.concatenate([cost[cost > 0] for cost in costs] + [np.ones(0)])
+    paid = np.concatenate([cost[cost > 0] for cost in costs])
     if not paid.size:
-        return
-    places = np.geomspace(
-        np.median([cost[min(1, len(cost) - 1)] for cost in costs]) or paid.min(), paid.max(), 200
-    )
-    values = np.empty((len(records), len(places)))
-    for row, record, cost in zip(values, records, costs, strict=True):
-        row[:] = np.interp(places, cost, record.columns[column])
-        row[(places > cost[-1]) & (record.stop == "diverged")] = 1e100
-    low, middle, high = np.quantile(values, [0.25, 0.5, 0.75], axis=0)
-    ax.fill_between(places, low, high, color=line["color"], alpha=0.18, linewidth=0)
-    ax.plot(places, middle, **line)
+        return paid, np.empty((len(records), 0))
+    first, last = (np.median([cost[min(at, len(cost) - 1)] for cost in costs]) for at in (1, 10**9))
+    places = np.geomspace(first or paid.min(), last or paid.max(), 200)
+    errors = np.empty((len(records), len(places)))
+    for row, record, cost in zip(errors, records, costs, strict=True):
+        row[:] = np.interp(places, cost, record.columns["perf"])
+        row[(places >= cost[-1]) & (record.stop == "diverged")] = 1e100
+    return places, errors

@@ -1,280 +1,242 @@
-"""The papers' eleven claims, each with the rule that judges it on a table of runs."""
+"""The papers' eleven claims. Each has its original rule, and parts that follow the amended rules."""
 
-from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import NamedTuple
 
-import numpy as np
-import pandas as pd
+from tansig.study.claim_rules import (
+    TUNED,
+    Rule,
+    as_good_as_lm,
+    contrast,
+    fifteen_units,
+    gradient_target,
+    three_times,
+    unstopped,
+)
+from tansig.study.papers import CGP, GD, GDA, GDM, GDX, LM, NA, PAPERS, SCG
+from tansig.study.statistics import corrected_interval, median_interval
 
-from tansig.study import verdicts, wording
-from tansig.study.over_seeds import by_seed
-from tansig.study.papers import PAPERS
-from tansig.study.statistics import FEWEST_SEEDS, holm, median_interval, relative_gain, sign_test
-from tansig.study.verdicts import Verdict
-from tansig.study.wording import listed
-
-GD, GDM, GDA, GDX, NA, CGP, SCG, LM = PAPERS
 SIZES = tuple(f"{units} tansig" for units in (10, 15, 20, 30, 40, 50))
-MEASURES = {
-    "train_perf": "final training error",
-    "epochs_to_loss": "epochs to the loss target",
-    "test_R": "test R",
-}
-
-Finding = tuple[Verdict, str]
-
-
-class Judgement(NamedTuple):
-    verdict: Verdict
-    judged: bool  # False if the study lacks what the rule needs
-    evidence: str
-    seconds: str = ""  # shown beside the verdict, which never rests on them
-    capped: int = 0  # runs that the time cap ended
+_OTHER_SEVEN, _SECOND_ORDER = PAPERS[:-1], (CGP, SCG, LM)
 
 
 @dataclass(frozen=True)
+class Part:
+    heading: str  # of its column in the claim's table
+    statement: str  # in plain words, for the summary
+    decide: Rule
+
+
+@dataclass(frozen=True, kw_only=True)
 class Claim:
     number: int
     paper: str
     statement: str
     their_evidence: str
     rule: str
+    decide: Rule
+    amendment: str = ""
+    parts: tuple[Part, ...]
     needs: tuple[str, ...]  # values of the table's `setting`
-    decide: Callable[[pd.DataFrame], Finding]
+    also_takes: tuple[str, ...] = ()  # those that its parts use if they are there
     timed: bool = False
     of_classes: bool = False
-
-    def judge(self, runs: pd.DataFrame) -> Judgement:
-        """`runs` has a row for each setting and seed on one data set."""
-        if missing := [name for name in self.needs if name not in set(runs["setting"])]:
-            lacking = "the sweep of hidden sizes" if self.needs == SIZES else listed(missing)
-            return not_judged(f"it needs {lacking}")
-        runs = runs[runs["setting"].isin(self.needs)]
-        if self.of_classes and ("test_auc" not in runs or runs["test_auc"].isna().all()):
-            return not_judged("the target has no classes")
-        verdict, evidence = self.decide(runs)
-        if capped := int((runs["stop"] == "time").sum()):
-            evidence += f" The time cap ended {capped} of these {len(runs)} runs."
-        times = by_seed(runs, "seconds_to_loss").median().items() if self.timed else ()
-        seconds = ", ".join(f"{name} {wording.seconds(median)}" for name, median in times)
-        if (seeds := runs["seed"].nunique()) < FEWEST_SEEDS:
-            too_few = not_judged(f"it needs {FEWEST_SEEDS} seeds, not {seeds}")
-            return too_few._replace(evidence=f"{too_few.evidence} {evidence}", seconds=seconds)
-        return Judgement(verdict, True, evidence, seconds, capped)
-
-
-def judge_all(runs: pd.DataFrame, sweeps: pd.DataFrame) -> pd.DataFrame:
-    """The rows of claims.csv, from the main runs and the sweeps' runs on any number of data sets."""
-    changes = sorted(set(runs["changes"][runs["algorithm"].isin(PAPERS)]) - {""})
-    changed = not_judged(f"the papers' protocol was changed ({'; '.join(changes)})")
-    every = pd.concat([runs, _size_runs(sweeps)])
-    return pd.DataFrame(
-        {"claim": claim.number, "dataset": name}
-        | (changed if changes else claim.judge(table))._asdict()
-        | {"paper": claim.paper, "statement": claim.statement, "rule": claim.rule}
-        for claim in CLAIMS
-        for name, table in every.groupby("dataset", sort=False)
-    ).astype({"verdict": str})
-
-
-def _size_runs(sweeps: pd.DataFrame) -> pd.DataFrame:
-    """Those of trainscg that leave the papers' protocol in nothing but the number of hidden units."""
-    if sweeps.empty:
-        return sweeps
-    sizes = {f"hidden={size.split()[0]}": size for size in SIZES} | {"": "15 tansig"}
-    found = sweeps[(sweeps["origin"] == SCG) & sweeps["changes"].isin(list(sizes))]
-    return found.assign(setting=found["changes"].map(sizes)).drop_duplicates(["dataset", "setting", "seed"])
-
-
-def not_judged(reason: str) -> Judgement:
-    return Judgement(Verdict.INCONCLUSIVE, False, f"Not judged: {reason}.")
-
-
-def _gradient_target(reached: bool) -> Callable[[pd.DataFrame], Finding]:
-    def decide(runs: pd.DataFrame) -> Finding:
-        there = by_seed(runs, "epochs_to_gradient") < np.inf
-        seeds, final = len(there), by_seed(runs, "final_gradient").median()
-        holds = (there == reached).sum()
-        ends = final.map(lambda norm: "diverged" if np.isinf(norm) else f"median final gradient {norm:.2g}")
-        parts = [f"{name} in {holds[name]} of {seeds} ({ends[name]})" for name in there]
-        verdict = verdicts.all_of(verdicts.share(count, seeds - count, seeds) for count in holds)
-        return verdict, f"{'Reached' if reached else 'Missed'} by {listed(parts)}."
-
-    return decide
-
-
-def _contrast(subject: str, *parts: tuple[str, str, Sequence[str]]) -> Callable[[pd.DataFrame], Finding]:
-    """Each part is a measure, the claim that the subject is "lower" or "higher" in it, and than whom."""
-
-    def decide(runs: pd.DataFrame) -> Finding:
-        pairs = [(measure, side, other) for measure, side, others in parts for other in others]
-        tests = []
-        for measure, side, other in pairs:
-            values = by_seed(runs, measure).fillna(-np.inf)  # a model with no R has the worst
-            lower, higher = (subject, other) if side == "lower" else (other, subject)
-            tests.append(sign_test(values[lower], values[higher]))
-        tests = holm(tests)
-        sentences = []
-        for measure in dict.fromkeys(measure for measure, _, _ in parts):
-            found: dict[str, list[str]] = {}
-            for (tested, side, other), test in zip(pairs, tests, strict=True):
-                if tested == measure:
-                    seen = test if side == "lower" else test._replace(lower=test.higher, higher=test.lower)
-                    relation = {-1: "lower than", 1: "higher than", 0: "not told apart from"}[seen.direction]
-                    found.setdefault(relation, []).append(f"{other} ({seen.lower}:{seen.higher})")
-            relations = "; ".join(f"{relation} {listed(others)}" for relation, others in found.items())
-            sentences.append(f"In {MEASURES[measure]}, {subject} is {relations}.")
-        return verdicts.contrast(tests), " ".join(sentences)
-
-    return decide
-
-
-def _three_times(runs: pd.DataFrame) -> Finding:
-    """A miss would have cost more than it spent, and a diverged one more than any amount."""
-    cost = by_seed(runs, "evaluations_to_loss")
-    least = cost.mask(np.isinf(cost) & (by_seed(runs, "stop") != "diverged"), by_seed(runs, "evaluations"))
-    holds = (cost[SCG] < np.inf) & (least[GD] >= 3 * cost[SCG])
-    fails = ~holds & (cost[GD] < np.inf) & (cost[GD] < 3 * least[SCG])
-    ratio = (least[GD] / cost[SCG]).fillna(0).median()
-    bound = "at least " * bool(np.isinf(cost.to_numpy()).any())
-    left_open = len(cost) - holds.sum() - fails.sum()
-    evidence = (
-        f"Holds for {holds.sum()} of {len(cost)} seeds, fails for {fails.sum()} and is open for {left_open}."
-    )
-    if 0 < ratio < np.inf:
-        evidence += f" The median ratio of evaluations is {bound}{np.floor(10 * ratio) / 10:.1f}."
-    return verdicts.share(holds.sum(), fails.sum(), len(cost)), evidence
-
-
-def _fifteen_units(runs: pd.DataFrame) -> Finding:
-    errors = by_seed(runs, "test_perf")
-    gains = {
-        name: pd.Series(relative_gain(errors["15 tansig"], errors[name]))
-        for name in errors.drop(columns="15 tansig")
-    }
-    parts = [
-        f"{name.split()[0]} units {wording.with_interval(gain, wording.percent)}"
-        for name, gain in gains.items()
-    ]
-    verdict = verdicts.all_of(verdicts.below(median_interval(gain), 0.01) for gain in gains.values())
-    return verdict, f"Gain in test error over 15 units: {'; '.join(parts)}."
-
-
-def _as_good_as_lm(runs: pd.DataFrame) -> Finding:
-    auc, accuracy = by_seed(runs, "test_auc"), by_seed(runs, "test_accuracy")
-    slack = 0.01 + 1e-12  # a difference of exactly 0.01 should not fall to rounding
-    holds = int(((auc[LM] - auc[NA] <= slack) & (accuracy[LM] - accuracy[NA] <= slack)).sum())
-    medians = [f"{table[NA].median():.3f} against {table[LM].median():.3f}" for table in (auc, accuracy)]
-    evidence = f"Holds for {holds} of {len(auc)} seeds. Median AUC {medians[0]}; accuracy {medians[1]}."
-    return verdicts.share(holds, len(auc) - holds, len(auc)), evidence
 
 
 CLAIMS = (
     Claim(
-        1,
-        "1, 2",
-        "gd, gda and gdm miss the gradient target",
-        "final gradients of 0.03 to 0.08 after 1000 epochs",
-        "a share, for each of the three",
-        (GD, GDA, GDM),
-        _gradient_target(reached=False),
+        number=1,
+        paper="1, 2",
+        statement="gradient descent does not converge in 1,000 epochs",
+        their_evidence="final gradients of 0.03 to 0.08",
+        rule="the share of seeds that miss the gradient target, for each of traingd, traingda and traingdm",
+        decide=gradient_target([GD, GDA, GDM], reached=False),
+        parts=tuple(
+            Part(f"{name} misses it", f"{name} does not converge", gradient_target([name], reached=False))
+            for name in (GD, GDA, GDM)
+        ),
+        needs=(GD, GDA, GDM),
     ),
     Claim(
-        2,
-        "1, 2",
-        "cgp and scg reach the gradient target",
-        "135 and 119 epochs",
-        "a share, for each of the two",
-        (CGP, SCG),
-        _gradient_target(reached=True),
+        number=2,
+        paper="1, 2",
+        statement="both conjugate gradient methods converge",
+        their_evidence="135 and 119 epochs",
+        rule="the share of seeds that reach the gradient target, for each of traincgp and trainscg",
+        decide=gradient_target([CGP, SCG], reached=True),
+        parts=tuple(
+            Part(f"{name} reaches it", f"{words} converges", gradient_target([name], reached=True))
+            for name, words in ((CGP, "Polak-Ribière"), (SCG, "SCG"))
+        ),
+        needs=(CGP, SCG),
     ),
     Claim(
-        3,
-        "1",
-        "scg is quicker than cgp, and ends lower",
-        "281 s against 444 s; errors of 0.0375 against 0.039",
-        "a contrast in epochs to the loss target and in final training error",
-        (SCG, CGP),
-        _contrast(SCG, ("epochs_to_loss", "lower", [CGP]), ("train_perf", "lower", [CGP])),
+        number=3,
+        paper="1",
+        statement="SCG is quicker than Polak-Ribière, and ends at a lower error",
+        their_evidence="281 s against 444 s, and errors of 0.0375 against 0.039",
+        rule="a contrast in epochs to the loss target and in final training error",
+        decide=contrast(SCG, ("epochs_to_loss", "lower", [CGP]), ("train_perf", "lower", [CGP])),
+        amendment="The paper's evidence is time, and epochs hide the line search that SCG avoids. So "
+        '"quicker" is judged in evaluations to the loss target.',
+        parts=(
+            Part(
+                "Fewer evaluations",
+                "SCG needs less work than Polak-Ribière",
+                contrast(SCG, ("evaluations_to_loss", "lower", [CGP])),
+            ),
+            Part(
+                "Lower final error",
+                "SCG ends at a lower error than Polak-Ribière",
+                contrast(SCG, ("train_perf", "lower", [CGP])),
+            ),
+        ),
+        needs=(SCG, CGP),
         timed=True,
     ),
     Claim(
-        4,
-        "1",
-        "scg converges about 3.5 times faster than gd",
-        "974 s against 281 s, where gd hit its cap",
-        "the share of seeds on which gd needs at least 3 times the evaluations to the loss target. A miss "
-        "is a lower bound, and a seed that it leaves open counts for neither verdict",
-        (GD, SCG),
-        _three_times,
+        number=4,
+        paper="1",
+        statement="SCG is about 3.5 times as fast as gradient descent",
+        their_evidence="281 s against 974 s, where gradient descent ran out of epochs",
+        rule="the share of seeds on which traingd needs at least 3 times the evaluations to the loss target. "
+        "A miss is a lower bound, and a seed that it leaves open counts for neither verdict",
+        decide=three_times,
+        parts=(Part("3 times or more", "SCG is at least 3 times as fast as gradient descent", three_times),),
+        needs=(GD, SCG),
         timed=True,
     ),
     Claim(
-        5,
-        "1",
-        "15 hidden units are best among 10 to 50",
-        "none shown",
-        "with scg, the 95% interval of each other size's gain in test error lies below 1%. The claim falls "
-        "if one lies above",
-        SIZES,
-        _fifteen_units,
+        number=5,
+        paper="1",
+        statement="15 hidden units are best among 10 to 50",
+        their_evidence="none shown",
+        rule="with trainscg, the 95% interval of each other size's median gain in test error lies below 1%. "
+        "The claim falls if one lies above",
+        decide=fifteen_units(median_interval),
+        amendment="The interval is that of the corrected t-test.",
+        parts=(Part("No size gains 1%", "15 hidden units are enough", fifteen_units(corrected_interval)),),
+        needs=SIZES,
     ),
     Claim(
-        6,
-        "2",
-        "LM is best in error, epochs and time",
-        "an error of 0.0138 in 71 epochs and 99 s",
-        "a contrast with each of the other seven, in final training error and in epochs to the loss target",
-        PAPERS,
-        _contrast(LM, ("train_perf", "lower", PAPERS[:-1]), ("epochs_to_loss", "lower", PAPERS[:-1])),
-        timed=True,
+        number=6,
+        paper="2",
+        statement="Levenberg-Marquardt is best in error, epochs and time",
+        their_evidence="an error of 0.0138 in 71 epochs and 99 s",
+        rule="a contrast with each of the other seven, in final training error and in epochs to the loss "
+        "target",
+        decide=contrast(LM, ("train_perf", "lower", _OTHER_SEVEN), ("epochs_to_loss", "lower", _OTHER_SEVEN)),
+        amendment="Time was claimed but not tested. It is now a part of its own, in CPU seconds to the loss "
+        "target, and its verdict holds for this machine only.",
+        parts=tuple(
+            Part(heading, f"Levenberg-Marquardt {words}", contrast(LM, (measure, "lower", _OTHER_SEVEN)))
+            for heading, words, measure in (
+                ("Lowest error", "ends at the lowest error", "train_perf"),
+                ("Fewest epochs", "needs the fewest epochs", "epochs_to_loss"),
+                ("Least time, on this machine", "takes the least time, on this machine", "seconds_to_loss"),
+            )
+        ),
+        needs=PAPERS,
     ),
     Claim(
-        7,
-        "2",
-        "Normalized adaptive reaches the gradient target",
-        "209 epochs, but a final gradient of 0.00995",
-        "a share",
-        (NA,),
-        _gradient_target(reached=True),
+        number=7,
+        paper="2",
+        statement="the new method converges",
+        their_evidence="209 epochs, but a final gradient of 0.00995",
+        rule="the share of seeds that reach the gradient target",
+        decide=gradient_target([NA], reached=True),
+        amendment="The paper's own run would fail that rule, so the share that reaches 0.00995 is given too.",
+        parts=(
+            Part("Reaches 0.0001", "the new method converges", gradient_target([NA], reached=True)),
+            Part(
+                "Reaches 0.00995",
+                "the new method gets as near to converging as in the paper",
+                gradient_target([NA], reached=True, target=9.95e-3),
+            ),
+        ),
+        needs=(NA,),
     ),
     Claim(
-        8,
-        "2",
-        "It is better than the other adaptive methods",
-        "an error of 0.0499, but gda has 0.0464 and gdx has no row",
-        "a contrast with gda, gdm and gdx in final training error",
-        (NA, GDA, GDM, GDX),
-        _contrast(NA, ("train_perf", "lower", [GDA, GDM, GDX])),
+        number=8,
+        paper="2",
+        statement="the new method beats the other adaptive methods",
+        their_evidence="an error of 0.0499, but traingda has 0.0464 and traingdx has no row",
+        rule="a contrast with traingda, traingdm and traingdx in final training error",
+        decide=contrast(NA, ("train_perf", "lower", [GDA, GDM, GDX])),
+        amendment="The two methods in the paper's table are one part, and traingdx is another.",
+        parts=(
+            Part(
+                "Below traingda and traingdm",
+                "the new method beats both adaptive methods in the paper's table",
+                contrast(NA, ("train_perf", "lower", [GDA, GDM])),
+            ),
+            Part(
+                "Below traingdx",
+                "the new method beats traingdx, which that table lacks",
+                contrast(NA, ("train_perf", "lower", [GDX])),
+            ),
+        ),
+        needs=(NA, GDA, GDM, GDX),
     ),
     Claim(
-        9,
-        "2",
-        "It lies between first- and second-order methods",
-        "their Table I",
-        "a contrast in final training error: below gd's, and above those of cgp, scg and LM",
-        (NA, GD, CGP, SCG, LM),
-        _contrast(NA, ("train_perf", "lower", [GD]), ("train_perf", "higher", [CGP, SCG, LM])),
+        number=9,
+        paper="2",
+        statement="the new method lies between gradient descent and the second-order methods",
+        their_evidence="their Table I",
+        rule="a contrast in final training error: below traingd's, and above those of traincgp, trainscg and "
+        "trainlm",
+        decide=contrast(NA, ("train_perf", "lower", [GD]), ("train_perf", "higher", _SECOND_ORDER)),
+        parts=(
+            Part(
+                "Below traingd",
+                "the new method beats gradient descent",
+                contrast(NA, ("train_perf", "lower", [GD])),
+            ),
+            Part(
+                "Above the other three",
+                "the second-order methods beat the new method",
+                contrast(NA, ("train_perf", "higher", _SECOND_ORDER)),
+            ),
+        ),
+        needs=(NA, GD, *_SECOND_ORDER),
     ),
     Claim(
-        10,
-        "2",
-        "Second-order methods have a higher R than it",
-        "above 0.9 against 0.89451",
-        "a contrast with cgp, scg and LM in test R",
-        (NA, CGP, SCG, LM),
-        _contrast(NA, ("test_R", "lower", [CGP, SCG, LM])),
+        number=10,
+        paper="2",
+        statement="the second-order methods predict better than the new method",
+        their_evidence="a correlation R of outputs and targets above 0.9, against 0.89451",
+        rule="a contrast with traincgp, trainscg and trainlm in test R",
+        decide=contrast(NA, ("test_R", "lower", _SECOND_ORDER)),
+        amendment="An error that oscillates trips the validation stop early. So each run is judged at its "
+        "best validation epoch, and the new method at the rate that validation chooses where rates were "
+        "tried. The test is the corrected t-test.",
+        parts=(
+            Part(
+                "Lower R than all three",
+                "the second-order methods predict better than the new method",
+                unstopped(contrast(NA, ("test_R", "lower", _SECOND_ORDER), corrected=True)),
+            ),
+        ),
+        needs=(NA, *_SECOND_ORDER),
+        also_takes=(TUNED,),
     ),
     Claim(
-        11,
-        "2",
-        "Its ROC and confusion matrix are excellent",
-        "none shown",
-        "the share of seeds on which neither its test AUC nor its accuracy falls more than 0.01 short of "
-        "LM's",
-        (NA, LM),
-        _as_good_as_lm,
+        number=11,
+        paper="2",
+        statement="the new method's ROC and confusion matrix are excellent",
+        their_evidence="none shown",
+        rule="the share of seeds on which neither its test AUC nor its accuracy falls more than 0.01 short "
+        "of trainlm's",
+        decide=as_good_as_lm,
+        amendment="The epoch and the rate are chosen as for claim 10.",
+        parts=(
+            Part(
+                "Within 0.01 of trainlm",
+                "the new method classifies about as well as Levenberg-Marquardt",
+                unstopped(as_good_as_lm),
+            ),
+        ),
+        needs=(NA, LM),
+        also_takes=(TUNED,),
         of_classes=True,
     ),
 )

@@ -2,15 +2,18 @@
 
 import sys
 import time
+import warnings
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
 from dataclasses import dataclass
+from math import inf
 
 import numpy as np
 import pandas as pd
 from threadpoolctl import threadpool_limits
 
 from tansig.algorithms import Algorithm, Stop
+from tansig.algorithms.protocols import Vector
 from tansig.data.catalogue import Dataset
 from tansig.data.encoding import EncodedRows, Encoding
 from tansig.data.splitting import Split, split_rows
@@ -19,9 +22,10 @@ from tansig.models.assessment import Outputs
 from tansig.models.baselines import baselines
 from tansig.network import Network, Objective
 from tansig.record import Record
+from tansig.study.caps import epoch_cap
 from tansig.training import train
 
-FLOOR = "known floor"
+FLOOR, DEFAULT_FIT = "known floor", "default fit"
 MAX_FAIL = 6
 HELD_OUT = 0.15  # for validation, and again for test
 # CPU time, which other work on the machine hardly changes. On Windows it ticks only every 15.6 ms, which is
@@ -51,7 +55,7 @@ class Run:
     algorithm: Algorithm
     options: Mapping[str, object]
     conditions: Conditions
-    time_cap: float  # in CPU seconds
+    early_stop: bool = False  # obey the validation stop
 
 
 class Setup(ABC):
@@ -127,7 +131,9 @@ class PapersSetup(Setup):
         "target of 0.0001. The rest is our assumption, from the defaults of MATLAB's fitnet: tansig units "
         "(which paper 1 states), linear outputs, inputs and targets mapped to [-1, 1], Nguyen and Widrow's "
         "start, and a random split. Unlike MATLAB, we learn the mapping from the training rows alone. The "
-        "baselines run at their library's defaults, on the same encoded inputs."
+        "baselines get the same encoded training rows. The depth and rounds of boosting, and the penalty of "
+        "logistic regression, are chosen on the networks' validation rows. The default fit is FitNet() or "
+        "PatternNet() with no arguments, on the training rows alone."
     )
     loss, initialisation, output_transfer = "mse", "nguyen-widrow", "purelin"
 
@@ -151,9 +157,11 @@ class PapersSetup(Setup):
 
     def baselines(self) -> dict[str, np.ndarray]:
         """On the simulation, the true probabilities give the floor."""
-        train, _, test = self.split
-        X, X_test = self.inputs.take(train)[:], self.inputs.take(test)[:]
-        predicted = baselines(X, self.targets[train], X_test, self.data.task, self.seed)
+        train, validation, test = self.split
+        X, X_validation, X_test = (self.inputs.take(rows)[:] for rows in self.split)
+        held = X_validation, self.targets[validation]
+        predicted = baselines(X, self.targets[train], X_test, self.data.task, self.seed, validation=held)
+        predicted[DEFAULT_FIT] = self._default_fit()
         if self.data.probabilities is not None:
             predicted[FLOOR] = self.data.probabilities.to_numpy()[test]
         return predicted
@@ -163,37 +171,67 @@ class PapersSetup(Setup):
         X, centre = X - X.mean(axis=0), targets.mean(axis=0)
         return X @ np.linalg.lstsq(X, targets - centre)[0] + centre
 
+    def _default_fit(self) -> np.ndarray:
+        from tansig.models.estimators import FitNet, PatternNet
+
+        data, (train, _, test) = self.data, self.split
+        X, y, X_test = data.inputs.iloc[train], data.target.iloc[train], data.inputs.iloc[test]
+        groups = None if data.groups is None else data.groups.iloc[train]
+        with warnings.catch_warnings(action="ignore"):
+            if data.task == "regression":
+                return FitNet(random_state=self.seed).fit(X, y, groups=groups).predict(X_test)[:, None]
+            model = PatternNet(random_state=self.seed).fit(X, y, groups=groups)
+            by_class = pd.DataFrame(model.predict_proba(X_test), columns=list(map(str, model.classes_)))
+        return by_class.reindex(columns=self.names, fill_value=0.0).to_numpy()
+
     def _objective(self, network: Network, part: int) -> Objective:
         rows = self.split[part]
         mapped = (self.targets[rows] - self.offset) / self.scale
         return Objective(network, self.inputs.take(rows), mapped, output_weight=self.scale**2)
 
 
-def perform(run: Run, setup: Setup) -> Record:
-    """Train to the end with no validation stop. The record also keeps the weights that one would return."""
+class _Validation:
+    """Stands in for the validation objective, and keeps the weights at which it is lowest."""
+
+    def __init__(self, objective: Objective, start: Vector) -> None:
+        self.objective, self.lowest, self.weights = objective, inf, start
+
+    def value(self, weights: Vector) -> float:
+        error = self.objective.value(weights)
+        if error < self.lowest:
+            self.lowest, self.weights = error, weights
+        return error
+
+
+def perform(run: Run, setup: Setup) -> tuple[Record, Vector]:
+    """The record, and the weights at the best validation epoch of the whole run.
+
+    The record's own `weights` are those that a validation stop returns, even if the run went on.
+    """
     seeded = {"seed": setup.seed} if "seed" in run.algorithm.options else {}
     with threadpool_limits(1):
         network = setup.network(run.conditions)
         training, validation, test = setup.objectives(network)
 
-        def trained(epochs: int) -> Record:
+        def trained(epochs: int) -> tuple[Record, Vector]:
+            start = setup.start(network)
+            watched = _Validation(validation, start)
             record = train(
                 training,
-                setup.start(network),
+                start,
                 run.algorithm,
                 epochs=epochs,
                 min_grad=run.conditions.min_grad,
                 max_fail=MAX_FAIL,
-                time=run.time_cap,
-                validation=validation,
+                validation=watched,
                 test=test,
-                obey_validation=False,
+                obey_validation=run.early_stop,
                 options={**seeded, **run.options},
                 clock=CLOCK,
             )
             if record.stop is Stop.INTERRUPTED:  # An unfinished run must not be stored.
                 raise KeyboardInterrupt
-            return record
+            return setup.reported(record), watched.weights
 
         trained(1)  # Compiles the kernels off the clock.
-        return setup.reported(trained(run.conditions.epochs))
+        return trained(epoch_cap(run.algorithm, training, run.conditions.epochs))

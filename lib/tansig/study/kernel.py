@@ -1,11 +1,11 @@
-"""Executing one notebook with papermill, in a kernel of the caller's own Python."""
+"""Executing notebooks with papermill, in a kernel of the caller's own Python."""
 
 import logging
 import os
 import re
 import sys
 from collections.abc import Iterable, Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from subprocess import STDOUT
 from tempfile import TemporaryDirectory
@@ -14,7 +14,7 @@ from typing import Any, NamedTuple
 
 import nbformat
 import papermill
-from jupyter_client import KernelClient
+from jupyter_client import BlockingKernelClient, KernelClient
 from jupyter_client.kernelspec import KernelSpec
 from jupyter_client.manager import KernelManager
 
@@ -24,6 +24,7 @@ ONE_THREAD = dict.fromkeys(
     ["OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "VECLIB_MAXIMUM_THREADS"], "1"
 )
 CELL_TIMEOUT = 24 * 3600  # seconds after which a cell is taken to hang
+_START_TIMEOUT, _CLEAR_TIMEOUT = 300, 60
 
 # papermill would log errors that `execute` also returns, and complain of kernels that Ctrl-C has ended.
 logging.getLogger("papermill").addHandler(logging.NullHandler())
@@ -34,37 +35,61 @@ class Outcome(NamedTuple):
     error: str  # empty if there was none
 
 
-def execute(
-    notebook: Path,
-    parameters: Mapping[str, object],
-    environment: Mapping[str, str] | None = None,
-    cancelled: Event | None = None,
-) -> Outcome:
-    """Run a notebook in the working folder. It can import the files beside it, as in Jupyter."""
-    _check_parameters(notebook, parameters)
-    paths = [str(Path(entry).absolute()) for entry in (*sys.path, str(notebook.parent)) if entry]
-    variables = {**os.environ, **ONE_THREAD, "PYTHONPATH": os.pathsep.join(paths), **(environment or {})}
-    with TemporaryDirectory(prefix="tansig-", ignore_cleanup_errors=True) as name:
-        scratch, error = Path(name), ""
-        executed = scratch / "executed.ipynb"
-        with _kernel(scratch, variables, cancelled or Event()) as manager:
-            try:
-                papermill.execute_notebook(
-                    _literal(notebook),
-                    _literal(executed),
-                    dict(parameters),
-                    request_save_on_cell_execute=False,
-                    progress_bar=False,
-                    start_timeout=300,
-                    execution_timeout=CELL_TIMEOUT,
-                    km=manager,
-                )
-            except papermill.PapermillExecutionError as failure:
-                error = f"cell {failure.exec_count}: {failure.ename}: {failure.evalue}\n\n{failure.source}\n"
-            except (RuntimeError, TimeoutError) as failure:  # The kernel died, or it hangs.
-                said = (scratch / "kernel.log").read_text(errors="replace")[-1000:]
-                error = f"its kernel: {failure}\n{said}"
+class Executor(ExitStack):
+    """Runs notebooks in the working folder, one at a time. Each can import the files beside it.
+
+    With `reuse`, a kernel is cleared and used again as long as the notebook stays the same, which saves
+    starting it. Otherwise every run has a kernel of its own.
+    """
+
+    def __init__(
+        self,
+        environment: Mapping[str, str] | None = None,
+        cancelled: Event | None = None,
+        reuse: bool = False,
+    ) -> None:
+        super().__init__()
+        self.environment, self.cancelled, self.reuse = environment or {}, cancelled or Event(), reuse
+        self._serving: Path | None = None  # the notebook that the kernel can run again
+
+    def execute(self, notebook: Path, parameters: Mapping[str, object]) -> Outcome:
+        _check_parameters(notebook, parameters)
+        if notebook != self._serving:
+            self._start(notebook)
+        executed, error = self._scratch / "executed.ipynb", ""
+        executed.unlink(missing_ok=True)
+        try:
+            if self._serving:
+                self._manager.clear()
+            papermill.execute_notebook(
+                _literal(notebook),
+                _literal(executed),
+                dict(parameters),
+                request_save_on_cell_execute=False,
+                progress_bar=False,
+                start_timeout=_START_TIMEOUT,
+                execution_timeout=CELL_TIMEOUT,
+                km=self._manager,
+            )
+        except papermill.PapermillExecutionError as failure:
+            error = f"cell {failure.exec_count}: {failure.ename}: {failure.evalue}\n\n{failure.source}\n"
+        except (RuntimeError, TimeoutError) as failure:  # The kernel died, or it hangs.
+            said = (self._scratch / "kernel.log").read_text(errors="replace")[-1000:]
+            error = f"its kernel: {failure}\n{said}"
+        finally:
+            self._manager.close_clients()
+        self._serving = notebook if self.reuse and not error else None
         return Outcome((executed if executed.is_file() else notebook).read_bytes(), error)
+
+    def _start(self, notebook: Path) -> None:
+        self.close()
+        paths = [str(Path(entry).absolute()) for entry in (*sys.path, str(notebook.parent)) if entry]
+        variables = {**os.environ, **ONE_THREAD, "PYTHONPATH": os.pathsep.join(paths), **self.environment}
+        self._scratch = Path(
+            self.enter_context(TemporaryDirectory(prefix="tansig-", ignore_cleanup_errors=True))
+        )
+        self._manager = self.enter_context(_kernel(self._scratch, variables, self.cancelled))
+        self._serving = None
 
 
 def _check_parameters(notebook: Path, parameters: Iterable[str]) -> None:
@@ -98,9 +123,21 @@ class _OwnPython(KernelManager):
         self.clients += (super().client(**options),)
         return self.clients[-1]
 
+    def close_clients(self) -> None:
+        for client in self.clients:
+            client.stop_channels()
+        self.clients = ()
+
+    def clear(self) -> None:
+        """Forget all variables, and number the cells from 1 again."""
+        client = BlockingKernelClient(parent=self)
+        client.load_connection_info(self.get_connection_info())
+        self.clients += (client,)
+        client.execute("get_ipython().reset()", silent=True, reply=True, timeout=_CLEAR_TIMEOUT)
+
 
 @contextmanager
-def _kernel(scratch: Path, variables: dict[str, str], cancelled: Event) -> Iterator[KernelManager]:
+def _kernel(scratch: Path, variables: dict[str, str], cancelled: Event) -> Iterator[_OwnPython]:
     # Local sockets cannot race for a port. Windows has none, and their paths have a short limit.
     sockets = str(scratch / "ipc")
     local = sys.platform != "win32" and len(os.fsencode(sockets)) < 95
@@ -125,6 +162,4 @@ def _kernel(scratch: Path, variables: dict[str, str], cancelled: Event) -> Itera
         yield manager
     finally:
         finished.set()
-        for client in manager.clients:
-            client.stop_channels()
         manager.shutdown_kernel(now=True)

@@ -5,7 +5,14 @@ from collections.abc import Mapping
 import pandas as pd
 
 from tansig.study import wording
-from tansig.study.statistics import Interval, SignTest, holm, median_interval, relative_gain, sign_test
+from tansig.study.statistics import (
+    Contrast,
+    corrected_t_test,
+    holm,
+    median_interval,
+    relative_gain,
+    sign_test,
+)
 
 
 def by_seed(runs: pd.DataFrame, column: str) -> pd.DataFrame:
@@ -16,7 +23,8 @@ def by_seed(runs: pd.DataFrame, column: str) -> pd.DataFrame:
 def intervals(runs: pd.DataFrame, column: str) -> pd.DataFrame:
     """The median of one measure and the ends of its 95% interval, with a row for each setting."""
     values = by_seed(runs, column)
-    return pd.DataFrame([median_interval(values[name]) for name in values], values.columns, Interval._fields)
+    rows = [median_interval(values[name]) for name in values]
+    return pd.DataFrame(rows, values.columns, ["median", "low", "high"])
 
 
 def medians(runs: pd.DataFrame, columns: Mapping[str, tuple[str, wording.Form]]) -> pd.DataFrame:
@@ -40,11 +48,23 @@ def median_seed(runs: pd.DataFrame, setting: str) -> int:
     return int(errors.index[(len(errors) - 1) // 2])
 
 
+def shared_seed(runs: pd.DataFrame) -> int:
+    """One seed for all settings: that in the middle by their median test error; of two, the lower."""
+    errors = by_seed(runs, "test_perf").median(axis=1).sort_values(kind="stable")
+    return int(errors.index[(len(errors) - 1) // 2])
+
+
 def excess(errors: pd.DataFrame, reference: pd.Series) -> pd.DataFrame:
     """By what share each column's error exceeds the reference's, on each seed."""
     return errors.apply(lambda column: 0.0 - relative_gain(reference, column))
 
 
-def against(values: pd.DataFrame, reference: pd.Series) -> dict[str, SignTest]:
-    """Sign tests of each column against the reference, corrected for being one family."""
+def against(values: pd.DataFrame, reference: pd.Series) -> dict[str, Contrast]:
+    """For training errors and costs: sign tests of each column against the reference, as one family."""
     return dict(zip(values, holm([sign_test(values[name], reference) for name in values]), strict=True))
+
+
+def against_on_test_rows(errors: pd.DataFrame, reference: pd.Series) -> dict[str, Contrast]:
+    """For test errors: corrected t-tests of each column's excess over the reference, as one family."""
+    shares = excess(errors, reference)
+    return dict(zip(shares, holm([corrected_t_test(shares[name]) for name in shares]), strict=True))

@@ -12,6 +12,7 @@ PAPERS = (
     "trainscg",
     "trainlm",
 )
+GD, GDM, GDA, GDX, NA, CGP, SCG, LM = PAPERS
 
 
 class Reported(NamedTuple):

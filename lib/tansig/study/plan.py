@@ -9,10 +9,8 @@ from tansig.files import safe_name
 from tansig.study.experiment import Conditions
 from tansig.study.papers import PAPERS
 
-# CPU seconds of one run. The first is so wide that a slow machine still gives the same numbers.
-TIME_CAP, FULL_TIME_CAP = 60.0, 10.0
 SEEDS, FULL_SEEDS = 10, 30
-DEFAULT_ALGORITHMS = (*PAPERS, "trainbfg", "sampled-lm")
+DEFAULT_ALGORITHMS = (*PAPERS, "trainbfg", "lbfgs", "adam", "sampled-lm")
 ALL_ALGORITHMS = tuple(dict.fromkeys([*DEFAULT_ALGORITHMS, *ALGORITHMS]))
 
 
@@ -53,12 +51,12 @@ class Plan:
         data = {"dataset": dataset, "table": self.table}
         plain = {"seeds": seeds, "full": self.full}
         jobs = [Job("01_data", f"01_data-{dataset}", data | plain | {"hidden": list(self.conditions.hidden)})]
+        jobs.append(self._job("03_compare", **data, seeds=seeds))
         for name, text in self.algorithms.items():
             own = {"algorithm": text, "options": list(self.options[name])}
             jobs.append(
                 Job("02_train", f"02_train-{dataset}-{safe_name(name)}", data | self._protocol | plain | own)
             )
-        jobs.append(self._job("03_compare", **data, seeds=seeds))
         if dataset in (bundled or self.datasets)[: None if self.full else 1]:
             jobs.append(self._job("04_architecture", **data, seeds=few))
             if "normalized-adaptive" in self.algorithms and not self.table:

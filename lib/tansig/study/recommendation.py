@@ -1,4 +1,6 @@
-"""Which algorithm to use: of those whose validation error is close to the best, the quickest."""
+"""Which algorithm to use. The choice is made on validation rows, and starts from MATLAB's default."""
+
+from collections.abc import Mapping
 
 import numpy as np
 import pandas as pd
@@ -6,58 +8,80 @@ import pandas as pd
 from tansig.models.baselines import BASELINES
 from tansig.study import wording
 from tansig.study.over_seeds import by_seed, excess
+from tansig.study.papers import LM
 from tansig.study.statistics import FEWEST_SEEDS
 
 CLOSE = 0.01  # A validation error within this share of the best is as good as it.
 
 
 def standings(runs: pd.DataFrame) -> pd.DataFrame:
-    """The algorithms, best first: by the data sets on which they come close to the best, and then by time.
+    """The algorithms, best first.
 
     close: on how many data sets the validation error is within `CLOSE` of the best algorithm's.
-    worst: its largest excess. This orders the algorithms that are close nowhere.
+    worst: its largest excess. This orders the algorithms that are close on equally many.
     seconds: until validation stops the run, as a geometric mean over the data sets.
     """
-    behind, seconds = {}, {}
-    for name, own in runs.groupby("dataset", sort=False):
-        errors = by_seed(own, "val_perf")
-        behind[name] = excess(errors, errors[errors.median().idxmin()]).median()
-        seconds[name] = by_seed(own, "seconds_to_validation_stop").median().clip(lower=1e-6)
+    behind, seconds = _behind(runs), _seconds(runs)
     table = pd.DataFrame(
         {
-            "close": (pd.DataFrame(behind) <= CLOSE).sum(axis=1),
-            "worst": pd.DataFrame(behind).max(axis=1),
-            "seconds": np.exp(pd.DataFrame(seconds).map(np.log).mean(axis=1)),
+            "close": (behind <= CLOSE).sum(axis=1),
+            "worst": behind.max(axis=1),
+            "seconds": np.exp(seconds.map(np.log).mean(axis=1)),
         }
     )
-    order = table.assign(then=table["seconds"].where(table["close"] > 0, table["worst"]))
-    return table.loc[order.sort_values(["close", "then"], ascending=[False, True]).index]
+    return table.sort_values(["close", "worst"], ascending=[False, True])
 
 
-def recommend(runs: pd.DataFrame, baselines: pd.DataFrame) -> tuple[str, str]:
-    """The advice in a few words, and its reasons."""
-    table, total = standings(runs), runs["dataset"].nunique()
-    first, best = str(table.index[0]), table.iloc[0]
-    if len(table) == 1:
+def chosen(runs: pd.DataFrame) -> str:
+    """trainlm, if it is close to the best on most data sets, or else the first in the standings."""
+    close = standings(runs)["close"]
+    return LM if close.get(LM, 0) > runs["dataset"].nunique() / 2 else str(close.index[0])
+
+
+def recommend(runs: pd.DataFrame, baselines: pd.DataFrame, rows: Mapping[str, int]) -> tuple[str, str]:
+    """The advice in a few words, and its reasons. `rows` has the size of each data set."""
+    first, behind, seconds = chosen(runs), _behind(runs), _seconds(runs)
+    if len(behind) == 1:
         return "No recommendation.", f"Only {first} was run."
-    where = "" if total == 1 else f" on {best['close']:.0f} of {total} data sets"
+    close, advice = behind <= CLOSE, f"Use {first}."
+    count, total = close.loc[first].sum(), len(rows)
     reasons = [
-        f"Its validation error is within {CLOSE:.0%} of the best{where}, and it takes "
-        f"{wording.seconds(best['seconds'])} s of CPU time until validation stops it."
+        f"Its validation error is within {CLOSE:.0%} of the best algorithm's on {count} of {total} data sets."
     ]
-    peers = table[table["close"] == best["close"]]["seconds"].iloc[1:]
-    times = [f"{name} ({wording.seconds(time)} s)" for name, time in peers.head(4).items()]
-    if len(peers) > 4:
-        times.append(wording.counted(len(peers) - 4, "other"))
-    reasons.append(f"As good, in more time: {wording.listed(times)}." if times else "No other does as well.")
-    if behind := _no_better_than_linear(first, pd.concat([runs, baselines])):
-        where = "" if total == 1 else f" on {wording.listed(behind)}"
+
+    if beaten_on := [name for name in rows if not close.at[first, name]]:
+        winners = behind[beaten_on].idxmin()
+        losses = [f"{behind.at[first, name]:.1%} behind {winners[name]} on {name}" for name in beaten_on]
+        reasons.append(f"It is {wording.listed(losses)}.")
+        largest = max(rows[name] for name in beaten_on)
+        only_the_smallest = len(beaten_on) == sum(size <= largest for size in rows.values()) < total
+        if only_the_smallest and winners.nunique() == 1:
+            advice = f"Use {first}, or {winners.iloc[0]} on small tables."
+            reasons.append(f"No other data set has as few rows ({largest:,} at most).")
+
+    quicker = (seconds < seconds.loc[first]).sum(axis=1)[close.sum(axis=1) >= count]
+    if quicker.max() > total / 2:
+        reasons.append(f"{quicker.idxmax()} is as often that close, and took less time on {quicker.max()}.")
+    if no_gain := _no_better_than_linear(first, pd.concat([runs, baselines])):
         reasons.append(
-            f"But{where} its median test error is no lower than a linear model's, which is simpler."
+            f"On {wording.listed(no_gain)}, a linear model has as low a test error, and is simpler."
         )
     if (seeds := runs["seed"].nunique()) < FEWEST_SEEDS:
         reasons.append(f"With {wording.counted(seeds, 'seed')}, take this as a first look.")
-    return f"Use {first}.", " ".join(reasons)
+    return advice, " ".join(reasons)
+
+
+def _behind(runs: pd.DataFrame) -> pd.DataFrame:
+    """By what share each algorithm's validation error exceeds the best one's, a column for each data set."""
+    errors = {name: by_seed(own, "val_perf") for name, own in runs.groupby("dataset", sort=False)}
+    return pd.DataFrame(
+        {name: excess(one, one[one.median().idxmin()]).median() for name, one in errors.items()}
+    )
+
+
+def _seconds(runs: pd.DataFrame) -> pd.DataFrame:
+    medians = runs.pivot_table("seconds_to_validation_stop", "setting", "dataset", "median", sort=False)
+    return medians.clip(lower=1e-6)
 
 
 def _no_better_than_linear(algorithm: str, models: pd.DataFrame) -> list[str]:
@@ -65,6 +89,6 @@ def _no_better_than_linear(algorithm: str, models: pd.DataFrame) -> list[str]:
     for name, own in models.groupby("dataset", sort=False):
         errors = by_seed(own, "test_perf")
         (linear,) = [names[1] for names in BASELINES.values() if names[1] in errors]
-        if algorithm in errors and excess(errors, errors[linear])[algorithm].median() >= 0:
+        if algorithm in errors and excess(errors, errors[linear])[algorithm].mean() >= 0:
             behind.append(str(name))
     return behind

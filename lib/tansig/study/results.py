@@ -22,7 +22,7 @@ from tansig.study.fingerprint import code_digest, digest, table_digest
 from tansig.study.folder import Folder
 from tansig.study.measures import linear_training_error, measure_baselines, measure_run, summarise
 from tansig.study.parameters import Numbers, Options, read_conditions, read_options, read_seeds
-from tansig.study.plan import DEFAULT_ALGORITHMS, FULL_TIME_CAP, SEEDS, TIME_CAP
+from tansig.study.plan import DEFAULT_ALGORITHMS, SEEDS
 from tansig.study.store import Store
 
 _CELLS_KEPT = 5_000_000  # Each seed's setup is kept while all together hold fewer cells than this.
@@ -40,7 +40,7 @@ class Study:
     options: for each algorithm by its name, such as {"traingd": {"lr": 0.3}} or "traingd.lr=0.3".
     out: the folder where runs are stored. If it is empty, they last as long as the study does.
     table: a file made by `own_table.pack`, which takes the place of the data set.
-    full: use the full study's time cap, which applies to the catalogue's data sets.
+    full: use the full study's folders inside `out`.
     """
 
     def __init__(
@@ -62,7 +62,6 @@ class Study:
         self.seeds, self.conditions = read_seeds(seeds), read_conditions(hidden, transfer, epochs, min_grad)
         self.folder = Folder(Path(out) if out else temporary_folder(self), full)
         self.store = Store(self.folder.runs)
-        self.time_cap = FULL_TIME_CAP if full and not table else TIME_CAP
         self._prepare: partial[Any]  # from a seed to its Setup
         if table:
             from tansig.study.own_table import OwnSetup, unpack
@@ -89,10 +88,12 @@ class Study:
         epochs: int | None = None,
         min_grad: float | None = None,
         options: Options = None,
+        early_stop: bool = False,
     ) -> pd.DataFrame:
         """Train whatever is not stored yet, and return a row for each algorithm and seed.
 
-        An argument that is left out is the study's. docs/study.md explains the columns.
+        An argument that is left out is the study's. With `early_stop`, a run ends at its validation stop,
+        which gives the same test metrics sooner. docs/study.md explains the columns.
         """
         names = list(self.algorithms) if algorithms is None else algorithms
         candidates = read_candidates(names, read_options(options), self.algorithms.values())
@@ -106,7 +107,7 @@ class Study:
         conditions = read_conditions(**asdict(self.conditions) | changed)
         rows, loss_targets = [], self._loss_targets(candidates, conditions)
         for candidate in candidates.values():
-            keys, entries = self._train(candidate, conditions)
+            keys, entries = self._train(candidate, conditions, early_stop)
             described = {"origin": candidate.origin, "changes": _changes(candidate, conditions)}
             for seed, (key, entry) in enumerate(zip(keys, entries, strict=True)):
                 self._latest[candidate.name, seed] = key
@@ -117,7 +118,7 @@ class Study:
                         "setting": candidate.name,
                         "seed": seed,
                     }
-                    | summarise(Record.from_dict(entry["record"]), loss_targets[seed], conditions.min_grad)
+                    | summarise(Record.from_dict(entry["record"]), loss_targets[seed], conditions)
                     | entry["scores"]
                     | described
                     | {"machine": entry["machine"], "key": key}
@@ -200,9 +201,11 @@ class Study:
             self._targets[key] = ((linear + np.min(lowest, axis=0)) / 2).tolist()
         return self._targets[key]
 
-    def _train(self, candidate: Candidate, conditions: Conditions) -> tuple[list[str], list[Any]]:
-        run = Run(candidate.algorithm, candidate.options, conditions, self.time_cap)
-        return self._measure(partial(measure_run, run), [candidate.key, asdict(conditions), self.time_cap])
+    def _train(
+        self, candidate: Candidate, conditions: Conditions, early_stop: bool = False
+    ) -> tuple[list[str], list[Any]]:
+        run = Run(candidate.algorithm, candidate.options, conditions, early_stop)
+        return self._measure(partial(measure_run, run), [candidate.key, asdict(conditions), early_stop])
 
     def _measure(self, measure: Callable[[Setup], object], what: object) -> tuple[list[str], list[Any]]:
         """Each seed's key and result. `what` tells this measure from all others."""

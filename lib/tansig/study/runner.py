@@ -3,19 +3,21 @@
 import os
 from collections.abc import Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor, as_completed
+from contextlib import ExitStack
 from dataclasses import asdict, replace
 from datetime import datetime
 from io import BytesIO
 from itertools import count
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from threading import Event
+from threading import Event, local
 from typing import TYPE_CHECKING, Any
 
 from joblib import cpu_count
 from rich.console import Console
 from rich.progress import BarColumn, MofNCompleteColumn, Progress, TimeElapsedColumn
 
+from tansig.algorithms import ALGORITHMS
 from tansig.algorithms.options import Count, checked
 from tansig.data.catalogue import BUNDLED, DATASETS
 from tansig.data.locations import bundled
@@ -120,8 +122,10 @@ def run_study(
         environment = {"TANSIG_STORE": str(store.folder)} | (
             {"TANSIG_SCHEDULER": scheduler} if scheduler else {}
         )
+        # A user's code may leave state behind, so it gets a new kernel for each notebook.
+        reuse = notebooks is None and all(one.algorithm in ALGORITHMS.values() for one in candidates)
         try:
-            executed = _execute_all(plan.jobs(), sources, draft, folder, environment, workers, console)
+            executed = _execute_all(plan.jobs(), sources, draft, folder, environment, reuse, workers, console)
         except KeyboardInterrupt:
             console.print(f"Finished runs are kept. To resume, repeat the command with --out {folder.root}")
             raise
@@ -165,25 +169,28 @@ def _execute_all(
     draft: Folder,
     folder: Folder,
     environment: Mapping[str, str],
+    reuse: bool,
     workers: int,
     console: Console,
 ) -> dict[str, bytes]:
     """The executed notebooks, in the order of the jobs. They write their figures and tables to `draft`."""
-    from tansig.study.kernel import execute
+    from tansig.study.kernel import Executor, Outcome
 
     console.print(f"{len(jobs)} notebooks to run.")
-    executed, cancelled = {}, Event()
+    executed, cancelled, executors, worker = {}, Event(), ExitStack(), local()
+
+    def execute(job: Job) -> Outcome:
+        if not hasattr(worker, "executor"):
+            worker.executor = executors.enter_context(Executor(environment, cancelled, reuse))
+        return worker.executor.execute(sources[job.notebook], {**job.parameters, "out": str(draft.root)})
+
     columns = BarColumn(), MofNCompleteColumn(), TimeElapsedColumn(), "{task.description}"
-    with Progress(*columns, console=console) as progress, ThreadPoolExecutor(workers) as pool:
+    with executors, Progress(*columns, console=console) as progress, ThreadPoolExecutor(workers) as pool:
         bar = progress.add_task("", total=len(jobs))
         try:
             for group in _ORDER:
-                futures = {}
-                for job in (job for notebook in group for job in jobs if job.notebook == notebook):
-                    parameters = {**job.parameters, "out": str(draft.root)}
-                    futures[
-                        pool.submit(execute, sources[job.notebook], parameters, environment, cancelled)
-                    ] = job.name
+                ordered = (job for notebook in group for job in jobs if job.notebook == notebook)
+                futures = {pool.submit(execute, job): job.name for job in ordered}
                 for future in as_completed(futures):
                     name = futures[future]
                     executed[name], error = future.result()

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Sequence
 from enum import StrEnum
 
-from tansig.study.statistics import FEWEST_SEEDS, Interval, SignTest
+from tansig.study.statistics import FEWEST_SEEDS, Contrast, Interval
 
 
 class Verdict(StrEnum):
@@ -21,7 +21,7 @@ def share(holds: int, fails: int, seeds: int) -> Verdict:
     return Verdict.INCONCLUSIVE
 
 
-def contrast(tests: Sequence[SignTest]) -> Verdict:
+def contrast(tests: Sequence[Contrast]) -> Verdict:
     """Each test, already corrected, is of a claim that its first side is the lower."""
     by_direction = {-1: Verdict.REPRODUCED, 1: Verdict.NOT_REPRODUCED, 0: Verdict.INCONCLUSIVE}
     return all_of(by_direction[test.direction] for test in tests)

@@ -7,8 +7,7 @@ from math import isinf, isnan
 from numpy.typing import ArrayLike
 
 from tansig.plots.ticks import number
-from tansig.study.statistics import FEWEST_SEEDS, SignTest, median_interval
-from tansig.study.verdicts import Verdict
+from tansig.study.statistics import FEWEST_SEEDS, Contrast, Interval, corrected_interval, median_interval
 
 DASH = "\N{EN DASH}"
 Form = Callable[[float], str]
@@ -36,44 +35,48 @@ def percent(value: float) -> str:
     return "0.0%" if abs(value) < 0.0005 else f"{value:+.1%}"
 
 
+def lower_to_higher(least: float, most: float) -> str:
+    """A range of shares, such as "3.1% lower to 0.4% higher"."""
+    ends = [f"{abs(share):.1%} {'lower' if share < 0 else 'higher'}" for share in (least, most)]
+    return " to ".join(dict.fromkeys(ends))
+
+
 def p_value(p: float) -> str:
     return "p < 0.001" if p < 0.001 else f"p = {p:.2g}"
 
 
 def with_interval(values: ArrayLike, form: Form) -> str:
     """The median, and its 95% interval if there are seeds enough for one."""
-    median, low, high = median_interval(values)
-    if isnan(median):
+    return interval(median_interval(values), form)
+
+
+def difference(shares: ArrayLike) -> str:
+    """The mean of paired differences in test error, and its corrected 95% interval."""
+    return interval(corrected_interval(shares), percent)
+
+
+def interval(values: Interval, form: Form) -> str:
+    middle, low, high = values
+    if isnan(middle):
         return DASH
     if isnan(low) or isinf(low):
-        return form(median)
+        return form(middle)
     between = " to " if form is percent or low < 0 else DASH
-    return f"{form(median)} ({form(low)}{between}{form(high)})"
+    return f"{form(middle)} ({form(low)}{between}{form(high)})"
 
 
-def tally(test: SignTest) -> str:
-    """Seeds lower and higher, and what the test makes of them."""
-    return f"{test.lower}:{test.higher}, {p_value(test.p)}"
+def tally(test: Contrast) -> str:
+    """On how many seeds the first is lower, and what the test makes of that."""
+    return f"{test.lower} of {test.lower + test.higher + test.ties} ({p_value(test.p)})"
 
 
-def outcomes(tests: Mapping[str, SignTest]) -> str:
+def outcomes(tests: Mapping[str, Contrast]) -> str:
     """Ends a sentence that begins "Against X, the error is"."""
     if any(test.lower + test.higher + test.ties < FEWEST_SEEDS for test in tests.values()):
         return f"not tested, since that takes {FEWEST_SEEDS} seeds"
     words = {-1: "significantly lower for", 1: "significantly higher for", 0: "not told apart for"}
     found = {side: [name for name, test in tests.items() if test.direction == side] for side in words}
     return "; ".join(f"{words[side]} {listed(names)}" for side, names in found.items() if names)
-
-
-def across_data_sets(verdicts: Iterable[object]) -> str:
-    """What a claim's verdicts add up to. Anything but a verdict stands for "not judged"."""
-    given = set(verdicts)
-    found = [verdict for verdict in Verdict if verdict in given]
-    if {Verdict.REPRODUCED, Verdict.NOT_REPRODUCED} <= given:
-        return "Opposite on different data sets"
-    if len(found) == 1:
-        return f"{found[0].capitalize()} wherever judged"
-    return " or ".join(found).capitalize() or "Not judged"
 
 
 def frequencies(values: Iterable[object]) -> str:
@@ -83,8 +86,11 @@ def frequencies(values: Iterable[object]) -> str:
 
 def test_measures(loss: str, classifying: bool) -> dict[str, tuple[str, Form]]:
     """For each heading of a table of test metrics: its column in the runs, and its format."""
-    scores = {"Accuracy": "test_accuracy", "AUC": "test_auc"} if classifying else {"R²": "test_r2"}
-    others = {heading: (column, score) for heading, column in ({"R": "test_R"} | scores).items()}
+    of_classes, of_amounts = (
+        {"Accuracy": "test_accuracy", "AUC": "test_auc"},
+        {"R": "test_R", "R²": "test_r2"},
+    )
+    others = {name: (column, score) for name, column in (of_classes if classifying else of_amounts).items()}
     return {f"Test {loss}": ("test_perf", error), **others}
 
 

@@ -4,7 +4,7 @@ import posixpath
 import re
 from base64 import b64decode
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from pathlib import Path
 from urllib.parse import quote
 
@@ -13,9 +13,11 @@ from nbformat import NotebookNode
 
 from tansig.study.folder import Folder
 from tansig.study.report.formats import to_html, to_pdf
-from tansig.study.report.markdown import code_block
+from tansig.study.report.markdown import code_block, escape
 
 TAG = "report"
+# A notebook's figures in cells with this tag become one item in a list of links. In HTML, that is a picker.
+PICKER_TAG = "picker"
 _CAPTION = re.compile(r"^\*\*(Table|Figure)\.\*\*", re.MULTILINE)
 _BARE_OBJECT = re.compile(r"\[?<.*>\]?", re.DOTALL)  # such as <Axes: >, which a plotting call leaves behind
 
@@ -27,17 +29,24 @@ def report_files(notebooks: Iterable[bytes], full: bool = False) -> dict[str, by
     parts: list[str] = []
     files: dict[str, bytes] = {}
     images: dict[str, bytes] = {}  # by their links in the Markdown
-    for cell in _report_cells(notebooks):
-        if cell.cell_type == "markdown":
-            parts.append(cell.source)
-        for output in cell.get("outputs", ()):
-            if "image/png" not in output.get("data", {}):
-                parts.append(_as_markdown(output))
-                continue
-            path = output.metadata.get("file") or f"{figures}/unnamed/{len(images) + 1}.png"
-            link = quote(posixpath.relpath(path, reports))
-            files[path] = images[link] = b64decode(output.data["image/png"])
-            parts.append(f"![Figure]({link})")
+
+    def link(output: NotebookNode) -> str:
+        path = output.metadata.get("file") or f"{figures}/unnamed/{len(images) + 1}.png"
+        address = quote(posixpath.relpath(path, reports))
+        files[path] = images[address] = b64decode(output.data["image/png"])
+        return address
+
+    for notebook in notebooks:
+        cells = nbformat.reads(notebook.decode(), as_version=4).cells
+        for cell in _tagged(cells, TAG):
+            if cell.cell_type == "markdown":
+                parts.append(cell.source)
+            for output in cell.get("outputs", ()):
+                parts.append(f"![Figure]({link(output)})" if _is_figure(output) else _as_markdown(output))
+        outputs = (output for cell in _tagged(cells, PICKER_TAG) for output in cell.get("outputs", ()))
+        if named := [output for output in outputs if _is_figure(output) and "name" in output.metadata]:
+            links = ", ".join(f"[{escape(output.metadata.name)}]({link(output)})" for output in named)
+            parts.append(f"* **{escape(named[0].metadata.of)}**: {links}")
     markdown = _numbered("\n\n".join(part.strip("\n") for part in parts if part.strip()) + "\n")
     return files | {
         f"{reports}/README.md": markdown.encode(),
@@ -46,10 +55,12 @@ def report_files(notebooks: Iterable[bytes], full: bool = False) -> dict[str, by
     }
 
 
-def _report_cells(notebooks: Iterable[bytes]) -> Iterator[NotebookNode]:
-    for notebook in notebooks:
-        cells = nbformat.reads(notebook.decode(), as_version=4).cells
-        yield from (cell for cell in cells if TAG in cell.metadata.get("tags", ()))
+def _tagged(cells: list[NotebookNode], tag: str) -> list[NotebookNode]:
+    return [cell for cell in cells if tag in cell.metadata.get("tags", ())]
+
+
+def _is_figure(output: NotebookNode) -> bool:
+    return "image/png" in output.get("data", {})
 
 
 def _as_markdown(output: NotebookNode) -> str:

@@ -64,7 +64,8 @@ class Show:
         if name and self.saving:
             write_file(path, png)
         image = Image(png, width=round(100 * figure.get_figwidth()))
-        display(image, metadata={"file": self.folder.relative(path)} if name else {})
+        about = {"file": self.folder.relative(path), "name": name, "of": "".join(self.prefix[-1:])}
+        display(image, metadata=about if name else {})
         _display(_led("Figure.", caption))
 
     def save_csv(self, table: pd.DataFrame, name: str) -> None:

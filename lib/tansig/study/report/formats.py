@@ -18,7 +18,7 @@ from PIL import Image
 
 from tansig.study.report.markdown import PARSER
 
-# A piece of the outline. Its "kind" is markdown-it's type of node, or "figure".
+# A piece of the outline. Its "kind" is markdown-it's type of node, "figure" or "picker".
 Node = dict[str, Any]
 
 _TEMPLATES = files("tansig.study.report")
@@ -81,14 +81,32 @@ def _node(node: SyntaxTreeNode, images: Mapping[str, bytes]) -> Node:
         }
     inline = node.children[0].children if node.type == "paragraph" else []
     if len(inline) == 1 and (link := str(inline[0].attrs.get("src"))) in images:
-        with Image.open(BytesIO(images[link])) as image:
-            inches = [pixels / image.info.get("dpi", (100,))[0] for pixels in image.size]
-        return fields | {"kind": "figure", "image": list(images).index(link), "inches": inches}
+        return fields | _figure(link, images)
+    if node.type == "bullet_list" and all(choices := [_choice(item, images) for item in node.children]):
+        return fields | {"kind": "picker", "choices": choices}
     if node.type == "heading":
         fields["level"] = int(node.tag[1])
     if node.type in ("link", "image"):  # Any other image becomes a link, so that the page loads nothing.
         fields |= {"kind": "link", "address": node.attrs.get("href") or node.attrs.get("src") or "#"}
     return fields | {"children": [_node(child, images) for child in node.children]}
+
+
+def _figure(link: str, images: Mapping[str, bytes]) -> Node:
+    with Image.open(BytesIO(images[link])) as image:
+        inches = [pixels / image.info.get("dpi", (100,))[0] for pixels in image.size]
+    return {"kind": "figure", "image": list(images).index(link), "inches": inches}
+
+
+def _choice(item: SyntaxTreeNode, images: Mapping[str, bytes]) -> Node | None:
+    """A name and its figures, if this item of a list is a name in bold and links to figures."""
+    names = [_text(node) for node in item.walk() if node.type == "strong"]
+    links = {str(node.attrs["href"]): _text(node) for node in item.walk() if node.type == "link"}
+    if not (names and links and links.keys() <= images.keys()):
+        return None
+    figures = [
+        _figure(link, images) | {"text": f"{names[0]}: {links[link]}", "caption": None} for link in links
+    ]
+    return {"name": names[0], "figures": figures}
 
 
 def _text(node: SyntaxTreeNode) -> str:

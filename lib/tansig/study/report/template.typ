@@ -118,6 +118,7 @@
   else if item.kind in ("fence", "code_block") { raw(block: true, item.text) }
   else if item.kind == "table" { fitted-table(item) }
   else if item.kind == "figure" { picture(item) }
+  else if item.kind == "picker" { [] }
   else { [#parts.map(typeset).join()] }
 }
 
