@@ -9,7 +9,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-TIMES = ["seconds", "Seconds", "Time (s)", "CPU s"]
+TIMES = ["seconds", "Seconds", "Time (s)", "CPU seconds"]
 
 
 def timeless(path: Path) -> pd.DataFrame:

@@ -8,8 +8,11 @@ import pytest
 
 from tansig.algorithms import Stop
 from tansig.record import Record
-from tansig.study.claims import CGP, CLAIMS, GD, GDA, GDM, GDX, LM, NA, SCG, SIZES, judge_all
+from tansig.study import judging
+from tansig.study.claims import CLAIMS, SIZES
+from tansig.study.experiment import Conditions
 from tansig.study.measures import summarise
+from tansig.study.papers import CGP, GD, GDA, GDM, GDX, LM, NA, SCG
 
 YES, NO, OPEN = "reproduced", "not reproduced", "inconclusive"
 
@@ -27,26 +30,43 @@ AS_CLAIMED = {
 def world(changes=(), seeds=10):
     """Each change is a setting, a column, and its value on all seeds or a list for the first ones."""
     rows = [
-        {"setting": name, "seed": seed, "stop": "epochs", "evaluations": 1000.0, "final_gradient": 0.01}
+        {"setting": name, "seed": seed, "stop": "epochs", "evaluations": 1000.0, "lowest_gradient": 0.005}
+        | {"capped": False, "unstopped_val_perf": 1.0, "dataset": "made-up", "algorithm": name, "changes": ""}
         | {"train_perf": perf, "epochs_to_loss": cost, "evaluations_to_loss": cost, "seconds_to_loss": cost}
         | {"epochs_to_gradient": epochs, "test_R": R, "test_perf": 1.0, "test_auc": 0.9, "test_accuracy": 0.8}
         for name, (perf, cost, epochs, R) in AS_CLAIMED.items()
         for seed in range(seeds)
     ]
     runs = pd.DataFrame(rows)
+    runs = runs.join(runs.filter(regex="^test_").add_prefix("unstopped_"))
     for name, column, values in changes:
         values = values if isinstance(values, list) else [values] * seeds
         runs.loc[(runs["setting"] == name) & (runs["seed"] < len(values)), column] = values
     return runs
 
 
+def judge_all(every, rates=None):
+    sizes = every[every["setting"].isin(SIZES)].assign(origin=SCG)
+    units = "hidden=" + sizes["setting"].str.split().str[0]
+    sizes = sizes.assign(setting="any label", changes=units.replace("hidden=15", ""))
+    return judging.judge_all(every[~every["setting"].isin(SIZES)], pd.concat([sizes, rates]))
+
+
+def judge(number, every, rates=None):
+    """The claim's row, and its parts' rows."""
+    claims, parts = judge_all(every, rates)
+    return claims.set_index("claim").loc[number], parts[parts["claim"] == number]
+
+
 @pytest.mark.parametrize("claim", CLAIMS, ids=lambda claim: claim.number)
 def test_every_claim_can_be_reproduced_but_not_on_too_little(claim):
-    assert claim.judge(world())[:2] == (YES, True)
+    whole, parts = judge(claim.number, world())
+    assert whole["judged"] and {whole["verdict"], whole["amended"], *parts["verdict"]} == {YES}
     for lacking in world(seeds=5), world(seeds=1), world().query("setting != @claim.needs[0]"):
-        judgement = claim.judge(lacking)
-        assert judgement[:2] == (OPEN, False)
-        assert judgement.evidence.startswith("Not judged")
+        whole, parts = judge(claim.number, lacking)
+        assert {whole["verdict"], whole["amended"], *parts["verdict"]} == {OPEN}
+        assert not (whole["judged"] or parts["judged"].any())
+        assert whole["evidence"].startswith("Not judged")
 
 
 @pytest.mark.parametrize(
@@ -93,22 +113,98 @@ def test_every_claim_can_be_reproduced_but_not_on_too_little(claim):
         (11, [(NA, "test_auc", np.nan)], NO),
     ],
 )
-def test_verdicts(number, changes, verdict):
-    assert CLAIMS[number - 1].judge(world(changes))[:2] == (verdict, True)
+def test_original_verdicts(number, changes, verdict):
+    claim, runs = CLAIMS[number - 1], world(changes)
+    assert claim.decide(runs[runs["setting"].isin(claim.needs)]).verdict == verdict
 
 
-def test_the_evidence_says_which_way_it_went():
-    evidence = CLAIMS[8].judge(world([(CGP, "train_perf", 0.055)])).evidence
-    assert "lower than traingd (10:0) and traincgp (10:0); higher than trainscg (0:10)" in evidence
+@pytest.mark.parametrize(
+    ("number", "changes", "original", "amended"),
+    [
+        (1, [(GDA, "epochs_to_gradient", 500)], NO, [YES, NO, YES]),
+        (2, [(CGP, "epochs_to_gradient", inf)], NO, [NO, YES]),
+        (3, [(SCG, "epochs_to_loss", 60)], NO, [YES, YES]),  # more epochs, but fewer evaluations
+        (3, [(SCG, "evaluations_to_loss", 60)], YES, [NO, YES]),
+        (3, [(SCG, "train_perf", 0.039)], OPEN, [YES, OPEN]),
+        (5, [("30 tansig", "test_perf", [0.995, 1.005] * 5)], YES, [YES]),
+        (5, [("30 tansig", "test_perf", [0.991] * 9 + [1.03])], YES, [OPEN]),
+        (5, [("30 tansig", "test_perf", [0.989] * 9 + [0.9])], NO, [OPEN]),
+        (5, [("30 tansig", "test_perf", 0.98)], NO, [NO]),
+        (6, [(SCG, "seconds_to_loss", 1)], YES, [YES, YES, NO]),
+        (6, [(SCG, "seconds_to_loss", [1] * 5)], YES, [YES, YES, OPEN]),
+        (7, [(NA, "epochs_to_gradient", inf), (NA, "lowest_gradient", 9.95e-3)], NO, [NO, YES]),
+        (7, [(NA, "epochs_to_gradient", inf), (NA, "lowest_gradient", 9.96e-3)], NO, [NO, NO]),
+        (8, [(GDX, "train_perf", 0.04)], NO, [YES, NO]),
+        (8, [(GDA, "train_perf", 0.04)], NO, [NO, YES]),
+        (9, [(CGP, "train_perf", 0.055)], NO, [YES, NO]),
+        (10, [(NA, "unstopped_test_R", 0.99)], YES, [NO]),
+        (10, [(NA, "test_R", 0.99)], NO, [YES]),
+        (10, [(NA, "unstopped_test_R", 0.9), (LM, "unstopped_test_R", [0.901] * 9 + [1.0])], YES, [OPEN]),
+        (10, [(LM, "unstopped_test_R", np.nan)], YES, [NO]),
+        (11, [(NA, "test_auc", 0.6)], NO, [YES]),  # stopped early, but as good at its best epoch
+        (11, [(NA, "unstopped_test_accuracy", 0.78)], YES, [NO]),
+    ],
+)
+def test_amended_verdicts_stand_beside_the_original(number, changes, original, amended):
+    whole, parts = judge(number, world(changes))
+    assert (whole["verdict"], parts["verdict"].tolist()) == (original, amended)
+    assert whole["amended"] == (NO if NO in amended else OPEN if OPEN in amended else YES)
+
+
+def test_the_new_method_is_judged_at_the_rate_that_validation_chooses():
+    every = world([(NA, "unstopped_test_auc", 0.5), (NA, "test_auc", 0.5)], seeds=30)
+    own = every[(every["setting"] == NA) & (every["seed"] < 10)].assign(origin=NA)
+
+    def at(rate, validation, auc):
+        return own.assign(
+            setting=f"at {rate}", rate=rate, unstopped_val_perf=validation, unstopped_test_auc=auc
+        )
+
+    whole, parts = judge(11, every, pd.concat([at(0.1, 0.5, 0.9), at(3, 0.6, 0.5)]))
+    assert (whole["verdict"], whole["amended"]) == (NO, YES)
+    assert parts["evidence"].item().startswith("10 of 10 seeds") and "at rate 0.1" in parts["evidence"].item()
+    assert judge(11, every, pd.concat([at(0.1, 0.7, 0.9), at(3, 0.6, 0.5)]))[0]["amended"] == NO
+
+
+def test_the_evidence_names_the_rival_that_fits_worst():
+    _, parts = judge(9, world([(SCG, "train_perf", 0.055)]))
+    assert parts["evidence"].tolist() == [
+        "10 of 10 seeds; 0.05000 against traingd's 0.06000",
+        "0 of 10 seeds; 0.05000 against trainscg's 0.05500",
+    ]
+    assert "against trainscg's 0.03700" in judge(6, world())[1]["evidence"].iloc[0]
 
 
 def test_a_ratio_against_a_capped_run_is_a_bound():
-    assert "is at least 25.0." in CLAIMS[3].judge(world()).evidence
-    assert "is 3.0." in CLAIMS[3].judge(world([(GD, "evaluations_to_loss", 120)])).evidence
+    assert "; at least 25.0 times" in judge(4, world())[0]["evidence"]
+    assert "; 3.0 times" in judge(4, world([(GD, "evaluations_to_loss", 120)]))[0]["evidence"]
 
 
 def test_a_regression_has_no_roc():
-    assert not CLAIMS[10].judge(world().drop(columns=["test_auc", "test_accuracy"])).judged
+    assert not judge(11, world().drop(columns=["test_auc", "test_accuracy"]))[0]["judged"]
+
+
+@pytest.mark.parametrize(
+    ("found", "words", "count"),
+    [
+        ([YES, YES], judging.HELD, ""),
+        ([YES, OPEN, OPEN], judging.SOMETIMES_HELD, "1 of 3"),
+        ([YES, OPEN, NO, NO], judging.MIXED, "held on 1, failed on 2"),
+        ([NO, OPEN], judging.SOMETIMES_FAILED, "1 of 2"),
+        ([NO], judging.FAILED, ""),
+        ([OPEN], judging.OPEN, ""),
+        ([], judging.NOT_JUDGED, ""),
+    ],
+)
+def test_verdicts_add_up_over_data_sets(found, words, count):
+    assert judging.outcome(found) == (words, count)
+
+
+def test_the_summary_splits_a_claim_only_if_its_parts_fare_differently():
+    claim = CLAIMS[7]
+    assert judging.summary(judge_all(world())[1], [claim]) == {judging.HELD: [claim.statement]}
+    split = judging.summary(judge_all(world([(GDX, "train_perf", 0.04)]))[1], [claim])
+    assert split == {judging.HELD: [claim.parts[0].statement], judging.FAILED: [claim.parts[1].statement]}
 
 
 def record(stop, perf, gradient):
@@ -119,40 +215,27 @@ def record(stop, perf, gradient):
 
 
 def test_the_cost_is_that_of_the_first_epoch_at_the_target():
-    row = summarise(record(Stop.EPOCHS, [9, 5, 3, 6], [1, 1, 1, 1]), 5, 1e-4)
+    row = summarise(record(Stop.EPOCHS, [9, 5, 3, 6], [1, 1, 1, 1]), 5, Conditions())
     assert [row[f"{cost}_to_loss"] for cost in ("epochs", "evaluations", "seconds")] == [1, 3, 0.1]
     assert (row["train_perf"], row["test_perf"], row["epochs_to_gradient"]) == (6, 5, inf)
     assert row["seconds_to_validation_stop"] == 0.2
 
 
 def test_a_diverged_run_ends_at_infinity_even_if_its_gradient_vanishes():
-    row = summarise(record(Stop.DIVERGED, [9, 8, 900], [1, 1, 0]), 5, 1e-4)
+    row = summarise(record(Stop.DIVERGED, [9, 8, 900], [1, 1, 0]), 5, Conditions())
     assert row["train_perf"] == row["epochs_to_gradient"] == row["epochs_to_loss"] == inf
     assert row["test_perf"] == 8
 
 
-@pytest.mark.parametrize("claim", CLAIMS, ids=lambda claim: claim.number)
-def test_a_verdict_says_when_the_clock_cut_its_runs_short(claim):
-    assert "time cap" not in claim.judge(world()).evidence
-    capped = world([(claim.needs[0], "stop", ["time"] * 3)])
-    assert f"time cap ended 3 of these {10 * len(claim.needs)} runs" in claim.judge(capped).evidence
-    assert (claim.judge(world()).capped, claim.judge(capped).capped) == (0, 3)
-
-
-def study_of(changes):
-    """The verdicts where the papers are right, and these algorithms' runs left their protocol."""
-    every = world().assign(dataset="made-up", algorithm=lambda runs: runs["setting"])
-    runs = every[~every["setting"].isin(SIZES)]
-    runs = pd.concat([runs, runs[runs["setting"] == GD].assign(setting="fast", algorithm="fast")])
-    sizes = every[every["setting"].isin(SIZES)].assign(origin=SCG)
-    units = "hidden=" + sizes["setting"].str.split().str[0]
-    sizes = sizes.assign(setting="any label", changes=units.replace("hidden=15", ""))
-    return judge_all(runs.assign(changes=[changes.get(name, "") for name in runs["algorithm"]]), sizes)
+def test_a_verdict_counts_its_own_runs_that_the_cap_ended():
+    claims, _ = judge_all(world([(LM, "capped", [True] * 3)]))
+    assert claims["capped"].tolist() == [3 * (LM in claim.needs) for claim in CLAIMS]
 
 
 def test_claims_are_judged_only_under_the_papers_protocol():
-    for unchanged in ({}, {"fast": "lr=0.3"}):
-        assert study_of(unchanged)["verdict"].tolist() == [YES] * 11
-    judged = study_of({GD: "lr=0.3"})
-    assert not judged["judged"].any()
+    every = world()
+    fast = every[every["setting"] == GD].assign(setting="fast", algorithm="fast", changes="lr=0.3")
+    assert judge_all(pd.concat([every, fast]))[0]["verdict"].tolist() == [YES] * 11
+    judged, parts = judge_all(world([(GD, "changes", "lr=0.3")]))
+    assert not (judged["judged"].any() or parts["judged"].any())
     assert set(judged["evidence"]) == {"Not judged: the papers' protocol was changed (lr=0.3)."}

@@ -16,7 +16,7 @@ from markdown_it import MarkdownIt
 
 from tansig.errors import InputError
 from tansig.files import safe_name, write_file
-from tansig.study.kernel import execute
+from tansig.study.kernel import Executor
 from tansig.study.report import display
 from tansig.study.report.assembly import report_files
 from tansig.study.report.cells import cells_of, flat
@@ -46,6 +46,13 @@ show.table(odd, "50% of <b>", "a/b")
 show.table(pd.DataFrame(wide), "Wide", "wide")
 show.table(odd[:0], "Empty", "empty")
 show.figure(new_figure()[0], 'A "<b>" figure', "a (b)")
+"""
+PICKED = """
+from tansig.plots.style import new_figure
+from tansig.study.report.display import Show
+
+for plot in "roc", "gradient":
+    Show("", False, "data", {!r}).figure(new_figure(title=plot)[0], "Not for the report", plot)
 """
 WRITTEN = """
 ---
@@ -77,12 +84,17 @@ def report(tmp_path_factory):
         ),
         code("odd.groupby('mixed').agg({'<b>': ['min', 'size']}).rename(index=str)", metadata=tagged),
         code("odd.plot()", metadata=tagged),
+        code(PICKED.format("<b>first"), metadata={"tags": ["picker"]}),
     ]
     kernel = {"kernelspec": {"name": "python3", "display_name": "Python", "language": "python"}}
     nbformat.write(nbformat.v4.new_notebook(cells=cells, metadata=kernel), folder / "a.ipynb")
-    executed, error = execute(folder / "a.ipynb", {"out": str(folder), "ODD": ODD})
-    assert not error
-    for name, content in report_files([executed]).items():
+    second = [code(PICKED.format("second"), metadata={"tags": ["picker"]})]
+    nbformat.write(nbformat.v4.new_notebook(cells=second, metadata=kernel), folder / "b.ipynb")
+    with Executor() as executor:
+        executed, error = executor.execute(folder / "a.ipynb", {"out": str(folder), "ODD": ODD})
+        more, other_error = executor.execute(folder / "b.ipynb", {})
+    assert not error + other_error
+    for name, content in report_files([executed, more]).items():
         write_file(folder / name, content)
     return folder / "reports"
 
@@ -108,7 +120,7 @@ def test_tagged_cells_reach_every_format_and_no_others(report):
         assert "Not for the report" not in text and "Axes" not in text
     assert "<ol><li><p>A <em>numbered</em> <code>item</code>" in page
     assert "&lt;b&gt; min</th>" in page
-    assert page.count("<img") == 2 and (report.parent / "figures" / "unnamed" / "2.png").is_file()
+    assert page.count("<img") == 2 + 4 and (report.parent / "figures" / "unnamed" / "2.png").is_file()
 
 
 def odd_table(report, suffix):
@@ -140,6 +152,8 @@ def test_markdown_links_its_figure_relatively(report):
     page = MARKDOWN.render((report / "README.md").read_text(encoding="utf-8"))
     assert f'<img src="../figures/{safe_name("a (b)")}.png"' in page
     assert "<strong>$5 to $10</strong> f00d" in page
+    assert '<strong>second</strong>: <a href="../figures/data/second/roc.png">roc</a>' in page
+    assert (report.parent / "figures" / "data" / "second" / "roc.png").is_file()
 
 
 def test_the_page_loads_nothing_and_keeps_text(report):
@@ -148,6 +162,41 @@ def test_the_page_loads_nothing_and_keeps_text(report):
     assert {link[0] for link in re.findall(r'(?:src|<link [^>]*href)="(data:|.)', page)} == {"d"}
     assert all(f">{escape(text)}</td>" in page for text in ODD)
     assert 'class="number">-0.3333<' in page
+
+
+@pytest.mark.browser
+@needs("chromium")
+def test_on_a_phone_a_reader_picks_enlarges_and_keeps_the_row_labels(report):
+    playwright = pytest.importorskip("playwright.sync_api")
+    with playwright.sync_playwright() as driver:
+        browser = driver.chromium.launch(
+            executable_path=shutil.which("chromium"), args=["--disable-background-networking"]
+        )
+        page, requests = browser.new_page(viewport={"width": 390, "height": 800}), []
+        page.on("request", lambda request: requests.append(request.url.partition(":")[0]))
+        page.goto((report / "report.html").as_uri())
+        assert page.evaluate("document.documentElement.scrollWidth") == 390
+
+        def picked():
+            return page.locator(".picker img:visible").evaluate_all("all => all.map(image => image.alt)")
+
+        assert picked() == ["<b>first: roc", "<b>first: gradient"]
+        page.get_by_text("second", exact=True).click()
+        assert picked() == ["second: roc", "second: gradient"]
+
+        image, widths = page.locator(".picker img:visible").first, []
+        assert image.evaluate("image => image.naturalWidth") > 0
+        for _ in range(2):
+            image.click(position={"x": 50, "y": 50})
+            widths.append(image.bounding_box()["width"])
+        assert widths[0] > 2 * 390 > 390 > widths[1]
+
+        wide = page.locator(".scroll").nth(1)
+        wide.evaluate("box => box.scrollLeft = 500")
+        first, second = (wide.locator("td").nth(at).bounding_box()["x"] for at in (0, 1))
+        assert second < 0 < first
+        assert [scheme for scheme in requests if scheme != "data"] == ["file"]
+        browser.close()
 
 
 def test_csv_is_safe_and_exact(report):

@@ -9,6 +9,7 @@ from shutil import copytree, ignore_patterns, which
 
 import nbformat
 import pandas as pd
+import psutil
 import pytest
 from markdown_it import MarkdownIt
 
@@ -78,7 +79,7 @@ def test_a_study_fails_resumes_and_repeats(tmp_path, monkeypatch):
 
     # With nothing changed, no kernel starts.
     with monkeypatch.context() as patch:
-        patch.delattr(kernel, "execute")
+        patch.delattr(kernel, "Executor")
         assert published(run_study(**SMALL, out=first)) == files
 
     # A failure names its cell, and leaves the earlier results.
@@ -155,16 +156,33 @@ def test_compare_your_own_algorithm(tmp_path):
 
 def test_a_notebook_gets_its_parameters_unchanged_in_the_callers_python(tmp_path):
     source = notebook(tmp_path / "{a}.ipynb", "word = 'a=b'", "import sys; print(word + sys.prefix)")
-    outcome = kernel.execute(source, {"word": "1e-4 {x}"})
-    assert nbformat.reads(outcome.notebook, 4).cells[-1].outputs[0].text == f"1e-4 {{x}}{sys.prefix}\n"
-    with pytest.raises(InputError, match="lacks wort"):
-        kernel.execute(source, {"wort": ""})
+    with kernel.Executor() as executor:
+        outcome = executor.execute(source, {"word": "1e-4 {x}"})
+        assert nbformat.reads(outcome.notebook, 4).cells[-1].outputs[0].text == f"1e-4 {{x}}{sys.prefix}\n"
+        with pytest.raises(InputError, match="lacks wort"):
+            executor.execute(source, {"wort": ""})
+
+
+@pytest.mark.parametrize("reuse", [True, False])
+def test_a_kernel_serves_one_notebook_and_remembers_no_variable(tmp_path, reuse):
+    cells = "pass", "import os; print(os.getpid(), 'left' in globals()); left = 1"
+    one, other = (notebook(tmp_path / name, *cells) for name in ("a.ipynb", "b.ipynb"))
+    with kernel.Executor(reuse=reuse) as executor:
+        last = [
+            nbformat.reads(executor.execute(path, {}).notebook, 4).cells[-1] for path in (one, one, other)
+        ]
+    processes, remembered = zip(*(cell.outputs[0].text.split() for cell in last), strict=True)
+    assert (processes[0] == processes[1]) == reuse and processes[1] != processes[2]
+    assert set(remembered) == {"False"} and len({cell.execution_count for cell in last}) == 1
+    assert not any(psutil.pid_exists(int(process)) for process in processes)
 
 
 def test_a_dead_kernel_is_an_error(tmp_path):
-    assert (
-        "died" in kernel.execute(notebook(tmp_path / "a.ipynb", "pass", "import os; os._exit(1)"), {}).error
-    )
+    with kernel.Executor() as executor:
+        assert (
+            "died"
+            in executor.execute(notebook(tmp_path / "a.ipynb", "pass", "import os; os._exit(1)"), {}).error
+        )
 
 
 def test_plain_papermill_takes_the_same_parameters(tmp_path):

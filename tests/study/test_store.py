@@ -2,6 +2,7 @@
 
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
+from itertools import count
 from shutil import copytree, ignore_patterns
 from time import sleep
 
@@ -11,7 +12,7 @@ import pytest
 from tansig import InputError, Study
 from tansig.algorithms import ALGORITHMS, Stop
 from tansig.data.catalogue import BUNDLED, DATASETS, load_dataset
-from tansig.study import experiment, fingerprint, measures, results
+from tansig.study import caps, experiment, fingerprint, measures, results
 from tansig.study.experiment import Conditions
 from tansig.study.plan import ALL_ALGORITHMS, Plan
 from tansig.study.store import Store
@@ -81,6 +82,82 @@ def test_one_run_answers_both_questions(study):
     assert np.mean((scored.outputs - scored.targets) ** 2) == pytest.approx(row["test_perf"])
 
 
+def test_the_unstopped_model_is_that_of_the_best_validation_epoch(study):
+    row = study.run("traingda", epochs=555).iloc[0]
+    history, setup = study.record("traingda", 0).history, study.setup(0)
+    assert row["best_epoch"] < row["unstopped_epoch"] == history["vperf"].idxmin()
+    network = setup.network(study.conditions)
+    training, _, test = setup.objectives(network)
+    watched = train(training, setup.start(network), "traingda", epochs=555, test=test).history["tperf"]
+    assert row["test_perf"] == watched[row["best_epoch"]]
+    assert row["unstopped_test_perf"] == watched[row["unstopped_epoch"]] < row["test_perf"]
+    assert row["unstopped_test_mse"] == pytest.approx(row["unstopped_test_perf"])
+    # The test curve skips epochs, but what it has is right.
+    taken = history["tperf"].dropna()
+    assert taken.equals(watched[taken.index]) and set(range(80)) | {555} < set(taken.index) < set(
+        watched.index
+    )
+
+
+def test_an_early_stop_gives_the_same_model_sooner(study):
+    whole, early = (study.run("trainscg", epochs=200, early_stop=stop).iloc[0] for stop in (False, True))
+    assert (early["stop"], whole["stop"]) == ("validation", "epochs")
+    assert early[["best_epoch", "test_perf", "test_auc"]].equals(
+        whole[["best_epoch", "test_perf", "test_auc"]]
+    )
+
+
+def test_no_clock_ends_a_run(study, monkeypatch):
+    usual = study.run(epochs=20).iloc[0]
+    monkeypatch.setattr(experiment, "CLOCK", count(step=1e6).__next__)
+    slow = Study("au-health", "traingd", seeds=1, epochs=20).run().iloc[0]
+    assert slow["seconds"] > 1e6 and slow[["epochs", "train_perf"]].equals(usual[["epochs", "train_perf"]])
+
+
+def test_the_cap_falls_smoothly_with_the_work_and_marks_its_runs(study, monkeypatch):
+    setup = study.setup(0)
+    training = setup.objectives(setup.network(study.conditions))[0]
+    work = training.network.n_weights * (training.n_stored_rows + training.network.n_weights)
+
+    def cap(name, most, epochs=1000):
+        monkeypatch.setattr(caps, "MOST_WORK", most)
+        return caps.epoch_cap(ALGORITHMS[name], training, epochs)
+
+    assert [cap("traingd", most) for most in (2 * work, work, work - 1, work // 2, 1)] == [
+        1000,
+        1000,
+        999,
+        500,
+        75,
+    ]
+    assert cap("traingd", 1, epochs=10) == 10 and cap("traingd", work // 2, epochs=4000) == 2000
+    costly = {name for name in ALGORITHMS if cap(name, 25 * work) < 1000}
+    assert costly == {"newton", "gauss-newton", "trainlm", "trainbr", "sampled-lm", "incremental", "adam"}
+
+    monkeypatch.setattr(caps, "MOST_WORK", 1)
+    rows = [study.run(epochs=epochs).iloc[0][["epochs", "capped"]].tolist() for epochs in (75, 76)]
+    assert rows == [[75, False], [75, True]]
+
+
+def test_boosting_is_tuned_and_the_default_fit_stands_beside_it():
+    study = Study("au-health", seeds=3)
+    errors = study.baselines().pivot(index="seed", columns="setting", values="test_perf")
+    assert set(errors) == {"majority", "logistic", "boosting", "default fit"}
+    assert (errors[["boosting", "default fit"]].max(axis=1) < errors["logistic"]).all()
+
+
+def test_no_baseline_sees_the_test_rows_targets():
+    setup = Study("au-health", seeds=1).setup(0)
+    target = setup.data.target.copy()
+    target.iloc[setup.split.test] = target.iloc[0]
+    outputs, again = (
+        setup.baselines(),
+        experiment.PapersSetup(replace(setup.data, target=target), 0).baselines(),
+    )
+    for name in outputs:
+        np.testing.assert_array_equal(outputs[name], again[name])
+
+
 def test_the_protocol_reaches_the_run(study):
     row = study.run(hidden=[4, 3], epochs=500, min_grad="2e-1", options="traingd.lr=0.05").iloc[0]
     record = study.record("traingd", 0)
@@ -131,7 +208,7 @@ def test_every_setting_and_every_cell_is_in_the_key(study, monkeypatch):
     changes = [{}, {"algorithms": "traingdm"}, {"options": "traingd.lr=0.1"}, {"hidden": 14}]
     changes += [{"transfer": "logsig"}, {"epochs": 4}, {"min_grad": 1e-3}]
     keys = [study.run(**change)["key"][0] for change in changes]
-    keys += list(Study("au-health", "traingd", seeds=2, epochs=3, full=True).run()["key"])
+    keys += [study.run(early_stop=True)["key"][0], Study("au-health", "traingd", 2, 3).run()["key"][1]]
 
     data = load_dataset("au-health")
     inputs = data.inputs.copy()

@@ -7,6 +7,7 @@ training file was written, in that order. What is still open then is an error, n
 """
 
 import os
+import re
 import warnings
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
@@ -40,6 +41,9 @@ from tansig.io.sources import LARGE, check_options, from_arrow, read_cells, read
 from tansig.io.summary_rows import find_summary_rows
 
 Codes = str | float | Iterable[str | float] | Mapping[str, "Codes"]
+
+_DATE_WORD = re.compile(r"dat(e|um)|fecha|birth", re.IGNORECASE)
+_DATE_NUMBERS = ((3_000, 73_000), (19_000_101, 21_001_231))  # a spreadsheet's days, and YYYYMMDD
 
 
 def read_table(
@@ -208,6 +212,18 @@ def _suspicions(reading: Reading) -> Iterator[Message]:
         if padded and len(set(some)) > 10 and some != sorted(some) and name not in reading.options.text:
             cause = f"Column {name!r} is read as codes, since some of its values start with 0."
             yield Message(cause, Remedy("If they are amounts, add {}.", "number", name))
+        if _may_be_dates(name, values) and name not in reading.options.number:
+            yield Message(
+                f"Column {name!r} is read as numbers. If they stand for dates, save them as dates, so that a "
+                "model also sees the season and the day of the week."
+            )
+
+
+def _may_be_dates(name: str, values: pa.Array) -> bool:
+    if values.type != pa.float64() or not _DATE_WORD.search(name):
+        return False
+    least, most = pc.min_max(values).as_py().values()
+    return least is not None and any(low <= least and most <= high for low, high in _DATE_NUMBERS)
 
 
 def _read_like(path: Path, options: ReadOptions, like: Conventions) -> Cells:

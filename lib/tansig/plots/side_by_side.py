@@ -25,23 +25,24 @@ from tansig.plots.style import (
 from tansig.plots.ticks import amount_axis
 from tansig.record import Record
 
+_FIRST_FALL = 0.05  # the share of a run's epochs that its panel may cut off
 _MOST_WITH_COUNTS = 5  # classes in a confusion panel
 
 
 @styled
 def performance(records: Mapping[str, Record], *, loss: str = "Error", title: str = "") -> Figure:
-    """The errors by epoch. The scale ends just above the worst final error, so the first fall is cut off."""
-    figure, axes = _by_epoch(
-        records, lambda record, ax: training.performance(record, loss=loss, ax=ax), title
-    )
-    sound = [record.history for record in records.values() if record.stop != "diverged"]
-    if sound:
-        lowest = min(history[["perf", "vperf", "tperf"]].min().min() for history in sound)
-        ends = [
-            max(history["perf"].iloc[-1], history["vperf"].min(), history["tperf"].min()) for history in sound
-        ]
-        room = max(max(ends) / max(lowest, 1e-100), 1.05) ** 0.12
-        axes[0].set_ylim(max(lowest, 1e-100) / room**0.5, max(*ends, 1e-99) * room)
+    """The errors by epoch. Each panel has a scale of its own, which leaves out the first steep fall."""
+
+    def draw(record: Record, ax: Axes) -> None:
+        training.performance(record, loss=loss, ax=ax)
+        errors = record.history[["perf", "vperf", "tperf"]].clip(1e-100, 1e100)
+        first = min(ceil(_FIRST_FALL * record.epochs), record.best_epoch)
+        low, high = errors.iloc[first:].min().min(), errors.iloc[[first, record.best_epoch]].max().max()
+        if record.stop != "diverged":
+            room = max(high / low, 1.02) ** 0.1
+            ax.set_ylim(low / room, high * room**3)
+
+    figure, axes = _by_epoch(records, draw, title, share="")
     legend_below(figure, axes[0].get_legend_handles_labels()[0])
     return figure
 
@@ -49,9 +50,11 @@ def performance(records: Mapping[str, Record], *, loss: str = "Error", title: st
 @styled
 def gradient(records: Mapping[str, Record], *, target: float | None = None, title: str = "") -> Figure:
     """The gradient's norm by epoch."""
-    figure, axes = _by_epoch(
-        records, lambda record, ax: training.gradient(record, target=target, ax=ax), title
-    )
+
+    def draw(record: Record, ax: Axes) -> None:
+        training.gradient(record, target=target, ax=ax)
+
+    figure, axes = _by_epoch(records, draw, title, share="y")
     if any(record.stop == "diverged" for record in records.values()):  # it would flatten the other panels
         highest_start = max(record.columns["gradient"][0] for record in records.values())
         axes[0].set_ylim(min(ax.dataLim.minposy for ax in axes) / 1.5, 30 * highest_start)
@@ -128,12 +131,14 @@ def roc(scored: Mapping[str, Outputs], *, title: str = "") -> Figure:
     return figure
 
 
-def _grid(names: Collection[str], title: str, height: float, share_x: bool) -> tuple[Figure, list[Axes]]:
-    """Up to five panels in a row, with one scale from bottom to top. `height` is a row's, in inches."""
+def _grid(names: Collection[str], title: str, height: float, share: str) -> tuple[Figure, list[Axes]]:
+    """Up to five panels in a row of this `height`. `share` names the axes, x or y, that have one scale."""
     cols = min(len(names), 4 if len(names) <= 16 else 5)
     rows = ceil(len(names) / cols)
     size = min(max(1.9 * cols, 4.2), 7.6), 0.7 + height * rows
-    figure, grid = new_figure(*size, rows, cols, title=title, sharex=share_x, sharey=True, squeeze=False)
+    figure, grid = new_figure(
+        *size, rows, cols, title=title, sharex="x" in share, sharey="y" in share, squeeze=False
+    )
     axes = list(grid.flat[: len(names)])
     for ax in grid.flat[len(names) :]:
         ax.remove()
@@ -147,9 +152,9 @@ def _name(ax: Axes, name: str) -> None:
 
 
 def _by_epoch(
-    records: Mapping[str, Record], draw: Callable[[Record, Axes], object], title: str
+    records: Mapping[str, Record], draw: Callable[[Record, Axes], None], title: str, share: str
 ) -> tuple[Figure, list[Axes]]:
-    figure, axes = _grid(records, title, 1.55, share_x=False)
+    figure, axes = _grid(records, title, 1.55, share)
     for ax, (name, record) in zip(axes, records.items(), strict=True):
         draw(record, ax)
         _name(ax, name)
@@ -164,7 +169,7 @@ def _scored_panels(
     scored: Mapping[str, Outputs], title: str, height: float
 ) -> tuple[Figure, dict[str, Axes]]:
     """The panels to draw on. That of a model without finite outputs only says so."""
-    figure, axes = _grid(scored, title, height, share_x=True)
+    figure, axes = _grid(scored, title, height, share="xy")
     panels = dict(zip(scored, axes, strict=True))
     for name, ax in panels.items():
         _name(ax, name)

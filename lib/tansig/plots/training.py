@@ -137,7 +137,10 @@ def _trace(ax: Axes, record: Record, column: str, *, log: bool = True, **line: A
     ax.update_datalim([(0, 1), (max(epochs[-1], 1), 1)], updatey=False)
     count_axis(ax.xaxis, 5)
     ax.margins(0.025, 0.07)
-    return ax.plot(epochs, values, marker="o" if len(epochs) <= 12 else "", markersize=3, **line)[0]
+    taken = record.history[column].notna().to_numpy()  # The line goes on across epochs that were skipped.
+    return ax.plot(
+        epochs[taken], values[taken], marker="o" if len(epochs) <= 12 else "", markersize=3, **line
+    )[0]
 
 
 def _drawable(record: Record, column: str) -> np.ndarray:

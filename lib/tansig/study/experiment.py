@@ -6,7 +6,6 @@ import warnings
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
 from dataclasses import dataclass
-from math import inf
 
 import numpy as np
 import pandas as pd
@@ -23,6 +22,7 @@ from tansig.models.baselines import baselines
 from tansig.network import Network, Objective
 from tansig.record import Record
 from tansig.study.caps import epoch_cap
+from tansig.study.watching import LowestKept, Sampled
 from tansig.training import train
 
 FLOOR, DEFAULT_FIT = "known floor", "default fit"
@@ -190,17 +190,9 @@ class PapersSetup(Setup):
         return Objective(network, self.inputs.take(rows), mapped, output_weight=self.scale**2)
 
 
-class _Validation:
-    """Stands in for the validation objective, and keeps the weights at which it is lowest."""
-
-    def __init__(self, objective: Objective, start: Vector) -> None:
-        self.objective, self.lowest, self.weights = objective, inf, start
-
-    def value(self, weights: Vector) -> float:
-        error = self.objective.value(weights)
-        if error < self.lowest:
-            self.lowest, self.weights = error, weights
-        return error
+def lowest_epoch(record: Record) -> int:
+    """The best validation epoch of the whole run."""
+    return int(np.nan_to_num(record.columns["vperf"], nan=np.inf).argmin())
 
 
 def perform(run: Run, setup: Setup) -> tuple[Record, Vector]:
@@ -215,7 +207,7 @@ def perform(run: Run, setup: Setup) -> tuple[Record, Vector]:
 
         def trained(epochs: int) -> tuple[Record, Vector]:
             start = setup.start(network)
-            watched = _Validation(validation, start)
+            watched = LowestKept(validation, start)
             record = train(
                 training,
                 start,
@@ -224,13 +216,20 @@ def perform(run: Run, setup: Setup) -> tuple[Record, Vector]:
                 min_grad=run.conditions.min_grad,
                 max_fail=MAX_FAIL,
                 validation=watched,
-                test=test,
+                test=Sampled(test),
                 obey_validation=run.early_stop,
                 options={**seeded, **run.options},
                 clock=CLOCK,
             )
             if record.stop is Stop.INTERRUPTED:  # An unfinished run must not be stored.
                 raise KeyboardInterrupt
+            scored = {
+                record.best_epoch: record.weights,
+                lowest_epoch(record): watched.weights,
+                record.epochs: record.final_weights,
+            }
+            for epoch, weights in scored.items():
+                record.columns["tperf"][epoch] = float(test.value(weights))
             return setup.reported(record), watched.weights
 
         trained(1)  # Compiles the kernels off the clock.

@@ -18,7 +18,7 @@ PACKAGE = Path(__file__).parents[1]
 # The parts of tansig and the libraries that a stored run depends on.
 TRAINING_CODE = (
     *("algorithms", "data", "models", "network", "record.py", "threads.py", "training.py"),
-    *("study/caps.py", "study/experiment.py", "study/measures.py", "study/own_table.py"),
+    *("study/caps.py", "study/experiment.py", "study/measures.py", "study/own_table.py", "study/watching.py"),
 )
 TRAINING_LIBRARIES = ("numpy", "scipy", "numba", "pandas", "scikit-learn")
 LIBRARIES = ("tansig", *TRAINING_LIBRARIES, "matplotlib", "papermill", "typst")

@@ -13,11 +13,12 @@ from tansig.study.statistics import FEWEST_SEEDS
 from tansig.study.verdicts import Verdict
 
 # What a part's verdicts on all the data sets can add up to, from best to worst for the paper.
-HELD, MOSTLY, MIXED, FAILED, OPEN, NOT_JUDGED = OUTCOMES = (
+HELD, SOMETIMES_HELD, MIXED, SOMETIMES_FAILED, FAILED, OPEN, NOT_JUDGED = OUTCOMES = (
     "Held wherever tested",
     "Held on some data sets, and failed on none",
     "Held on some, and failed on others",
-    "Did not hold",
+    "Failed on some, and held on none",
+    "Failed wherever tested",
     "Too close to call",
     "Not tested",
 )
@@ -61,9 +62,9 @@ def outcome(found: Iterable[str]) -> tuple[str, str]:
     if yes and no:
         return MIXED, f"held on {yes}, failed on {no}"
     if yes:
-        return (HELD, "") if yes == len(found) else (MOSTLY, f"{yes} of {len(found)}")
+        return (HELD, "") if yes == len(found) else (SOMETIMES_HELD, f"{yes} of {len(found)}")
     if no:
-        return FAILED, "" if no == len(found) else f"failed on {no} of {len(found)}"
+        return (FAILED, "") if no == len(found) else (SOMETIMES_FAILED, f"{no} of {len(found)}")
     return OPEN if found else NOT_JUDGED, ""
 
 

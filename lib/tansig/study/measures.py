@@ -10,7 +10,7 @@ from threadpoolctl import threadpool_limits
 from tansig.algorithms import Stop
 from tansig.models.assessment import Outputs, metrics
 from tansig.record import Record
-from tansig.study.experiment import MAX_FAIL, Conditions, Run, Setup, perform
+from tansig.study.experiment import MAX_FAIL, Conditions, Run, Setup, lowest_epoch, perform
 from tansig.study.store import machine
 
 # Each cost, and its column in a record.
@@ -56,7 +56,7 @@ def summarise(record: Record, loss_target: float, conditions: Conditions) -> dic
     """A run's row. A miss costs infinity, and a diverged run ends at an infinite error."""
     history = {name: np.asarray(values, dtype=float) for name, values in record.columns.items()}
     diverged, best = record.stop is Stop.DIVERGED, record.best_epoch
-    lowest = np.nan_to_num(history["vperf"], nan=inf).argmin()
+    lowest = lowest_epoch(record)
     overfitted = np.flatnonzero(history["val_fail"] >= MAX_FAIL)
     row: dict[str, Any] = {
         "stop": record.stop.value,

@@ -61,7 +61,7 @@ def recommend(runs: pd.DataFrame, baselines: pd.DataFrame, rows: Mapping[str, in
 
     quicker = (seconds < seconds.loc[first]).sum(axis=1)[close.sum(axis=1) >= count]
     if quicker.max() > total / 2:
-        reasons.append(f"{quicker.idxmax()} is as often that close, and took less time on {quicker.max()}.")
+        reasons.append(f"{quicker.idxmax()} comes as close, and was quicker on {quicker.max()} of them.")
     if no_gain := _no_better_than_linear(first, pd.concat([runs, baselines])):
         reasons.append(
             f"On {wording.listed(no_gain)}, a linear model has as low a test error, and is simpler."

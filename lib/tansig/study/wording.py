@@ -36,9 +36,15 @@ def percent(value: float) -> str:
 
 
 def lower_to_higher(least: float, most: float) -> str:
-    """A range of shares, such as "3.1% lower to 0.4% higher"."""
-    ends = [f"{abs(share):.1%} {'lower' if share < 0 else 'higher'}" for share in (least, most)]
-    return " to ".join(dict.fromkeys(ends))
+    """A range of shares in words, to go before "than": such as "3.1% lower to 0.4% higher"."""
+    low, high = round(least, 3), round(most, 3)
+    if low < 0 < high:
+        return f"{-low:.1%} lower to {high:.1%} higher"
+    if low == high == 0:
+        return "no lower or higher"
+    near, far = sorted([abs(low), abs(high)])
+    start = "" if near == far else f"{near:.1%} to " if near else "up to "
+    return f"{start}{far:.1%} {'lower' if low < 0 else 'higher'}"
 
 
 def p_value(p: float) -> str:

@@ -24,10 +24,13 @@ class Show:
     """All text is shown literally, so it may hold a user's column names and classes.
 
     Named tables and figures are also saved in `out`, unless that is empty. Their files start with `prefix`.
+    Figures have `dpi` pixels to the inch.
     """
 
-    def __init__(self, out: str | os.PathLike[str] = "", full: bool = False, *prefix: str) -> None:
-        self.folder, self.saving, self.prefix = Folder(Path(out), full), bool(out), prefix
+    def __init__(
+        self, out: str | os.PathLike[str] = "", full: bool = False, *prefix: str, dpi: int = 150
+    ) -> None:
+        self.folder, self.saving, self.prefix, self.dpi = Folder(Path(out), full), bool(out), prefix, dpi
 
     def heading(self, text: str, level: int = 2) -> None:
         _display(f"{'#' * level} {escape(text)}")
@@ -59,6 +62,7 @@ class Show:
 
     def figure(self, figure: Figure, caption: str, name: str = "") -> None:
         """With a name, it is also saved as figures/PREFIX/NAME.png."""
+        figure.set_dpi(self.dpi)
         png = png_bytes(figure)
         path = self.folder.figures.joinpath(*map(safe_name, self.prefix), f"{safe_name(name)}.png")
         if name and self.saving:

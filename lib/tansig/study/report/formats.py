@@ -4,6 +4,7 @@ import json
 import re
 from base64 import b64encode
 from collections.abc import Mapping
+from concurrent.futures import ThreadPoolExecutor
 from importlib.resources import files
 from io import BytesIO
 from pathlib import Path
@@ -31,9 +32,8 @@ def to_html(markdown: str, images: Mapping[str, bytes]) -> str:
         autoescape=True, undefined=jinja2.StrictUndefined, trim_blocks=True, lstrip_blocks=True
     )
     template = environment.from_string((_TEMPLATES / "template.html").read_text(encoding="utf-8"))
-    return template.render(
-        _outline(markdown, images), images=[b64encode(png).decode() for png in images.values()]
-    )
+    with ThreadPoolExecutor() as pool:
+        return template.render(_outline(markdown, images), images=list(pool.map(_as_webp, images.values())))
 
 
 def to_pdf(markdown: str, images: Mapping[str, bytes]) -> bytes:
@@ -48,6 +48,14 @@ def to_pdf(markdown: str, images: Mapping[str, bytes]) -> bytes:
             Path(folder, name).write_bytes(content)
         # DejaVu, which comes with matplotlib, has the symbols that Typst's own fonts lack.
         return typst.compile(Path(folder, "main.typ"), font_paths=[Path(get_data_path(), "fonts", "ttf")])
+
+
+def _as_webp(png: bytes) -> str:
+    """The same pixels in a third fewer bytes, as base64."""
+    webp = BytesIO()
+    with Image.open(BytesIO(png)) as image:
+        image.save(webp, "webp", lossless=True, method=2, quality=40)
+    return b64encode(webp.getvalue()).decode()
 
 
 def _outline(markdown: str, images: Mapping[str, bytes]) -> Node:
