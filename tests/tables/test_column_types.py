@@ -11,6 +11,8 @@ from hypothesis import strategies as st
 from tansig import InputError, read_table
 from tansig.data.encoding import Encoding
 from tansig.data.values import GAP_WORDS
+from tansig.io.cells import ReadOptions
+from tansig.io.reading import open_table
 
 AGES = [str(age) for age in range(20, 40)]
 
@@ -217,3 +219,18 @@ def test_a_few_commas_among_whole_numbers_may_be_lists(read):
 def test_spellings_that_are_each_common_stay_apart(read):
     assert set(read(["AA", "Aa", "aa"] * 10)) == {"AA", "Aa", "aa"}
     assert read(["1.1", "1.10"], text="x") == ["1.1", "1.10"]
+
+
+@pytest.mark.parametrize(
+    ("name", "first", "noted"),
+    [
+        ("Start date", 45322, True),
+        ("Datum", 20240101, True),
+        ("salary", 45322, False),
+        ("birth year", 1970, False),
+    ],
+)
+def test_numbers_that_may_be_dates_get_a_note(tmp_path, name, first, noted):
+    pd.DataFrame({name: first + np.arange(20) * 7 % 20, "y": AGES}).to_csv(tmp_path / "t.csv", index=False)
+    notes = open_table(tmp_path / "t.csv", ReadOptions()).cells.notes
+    assert any("If they stand for dates" in str(note) for note in notes) == noted

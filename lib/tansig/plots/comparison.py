@@ -56,7 +56,7 @@ def convergence(
         for ax, against in zip(axes, _AGAINST, strict=True):
             _draw_excess(ax, records, names, against, bands=True)
             ax.axhline(level, color=GREY, linewidth=0.8, linestyle=(0, (1, 2)), label="loss target")
-        axes[0].set_ylabel(f"Training {loss} above the lowest")
+        axes[0].set_ylabel(f"Training {loss}\nabove the lowest")
         _legend_beside(axes[1])
     return figure
 

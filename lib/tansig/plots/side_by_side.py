@@ -63,10 +63,10 @@ def gradient(records: Mapping[str, Record], *, target: float | None = None, titl
 
 @styled
 def regression(scored: Mapping[str, Outputs], *, title: str = "") -> Figure:
-    """Output against target. Each model's outputs are for the same rows."""
+    """Output against target. Each model's are for the same rows, and several amounts are standardised."""
     figure, panels = _scored_panels(scored, title, 1.45)
     if panels:
-        parts, whole, unit = amounts.on_one_scale({name: scored[name] for name in panels})
+        parts, whole, _ = amounts.on_one_scale({name: scored[name] for name in panels})
         one = next(iter(parts.values()))
         up = amounts.span(whole.targets, np.quantile(whole.outputs, [0.002, 0.998]))
         dots = one.targets.size <= amounts.MOST_DOTS
@@ -75,7 +75,7 @@ def regression(scored: Mapping[str, Outputs], *, title: str = "") -> Figure:
             amount_axis(ax.xaxis, 4)
             amount_axis(ax.yaxis, 4)
             note(ax, amounts.r_in_words(parts[name]))
-        _label(figure, f"Target{unit}", f"Output{unit}")
+        _label(figure, "Target", "Output")
         if one.task == "classification":
             ax.set_xticks([0, 1])
             lines.append(amounts.constant_r(one))
@@ -147,8 +147,12 @@ def _grid(names: Collection[str], title: str, height: float, share: str) -> tupl
     return figure, axes
 
 
+def _columns(ax: Axes) -> int:
+    return ax.get_gridspec().ncols  # type: ignore[union-attr]
+
+
 def _name(ax: Axes, name: str) -> None:
-    ax.set_title(shorten(name, 21), size=7.5, pad=15)
+    ax.set_title(shorten(name, 21), size=7.5 if _columns(ax) < 5 else 6.5, pad=15)
 
 
 def _by_epoch(
@@ -159,7 +163,7 @@ def _by_epoch(
         draw(record, ax)
         _name(ax, name)
         for text in ax.texts:
-            text.set_fontsize(7.5 if len(records) <= 16 else 6.5)
+            text.set_fontsize(7.5 if _columns(ax) < 5 else 6.5)
         ax.locator_params(axis="x", nbins=3)
     _label(figure, "Epoch", axes[0].get_ylabel())
     return figure, axes
@@ -181,5 +185,5 @@ def _scored_panels(
 def _label(figure: Figure, across: str, up: str) -> None:
     """Under the lowest panel of each column, and beside the first of each row."""
     for at, ax in enumerate(figure.axes):
-        cols = ax.get_gridspec().ncols  # type: ignore[union-attr]
+        cols = _columns(ax)
         ax.set(xlabel=across * (at + cols >= len(figure.axes)), ylabel=up * (at % cols == 0))

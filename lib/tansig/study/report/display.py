@@ -18,6 +18,7 @@ from tansig.study.report.latex import to_latex
 from tansig.study.report.markdown import PARSER, code_block, escape, to_markdown
 
 MOST_ROWS = 200  # of a data frame that is shown as it stands
+_FULL_DPI = 120  # keeps the full study's PDF small enough for the repository
 
 
 class Show:
@@ -62,7 +63,7 @@ class Show:
 
     def figure(self, figure: Figure, caption: str, name: str = "") -> None:
         """With a name, it is also saved as figures/PREFIX/NAME.png."""
-        figure.set_dpi(self.dpi)
+        figure.set_dpi(min(self.dpi, _FULL_DPI) if self.folder.full else self.dpi)
         png = png_bytes(figure)
         path = self.folder.figures.joinpath(*map(safe_name, self.prefix), f"{safe_name(name)}.png")
         if name and self.saving:
