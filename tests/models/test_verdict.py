@@ -50,6 +50,16 @@ def test_the_simplest_model_that_is_as_good_is_the_headline(signal, headline, cl
     assert ("log loss" if classes else "squared error") in json.dumps(verdict.to_dict(), allow_nan=False)
 
 
+@pytest.mark.parametrize("value", [8, 14, 1e3, -1e9])
+def test_one_wild_input_does_not_decide_the_verdict(value):
+    rows = table(lambda a, b: a - b, 100)
+    rows.loc[17, "a"] = value
+    verdict = judged(rows)[0].verdict("network")
+    assert not verdict.favours_network
+    assert ("Rows left out for an extreme input: 1." in verdict.evidence) == (value != 8)
+    assert value == 8 or verdict.headline.startswith("A linear model is")
+
+
 def test_a_plane_without_noise_is_linear():
     rows = table(lambda a, b: a).assign(y=lambda rows: 3 * rows["a"] - rows["b"])
     assert judged(rows)[0].verdict("network").headline.startswith("A linear model is")

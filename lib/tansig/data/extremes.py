@@ -1,4 +1,4 @@
-"""Targets so far beyond all others that they are more likely a slip, or a code for a gap, than real."""
+"""Values so far beyond all others that they are more likely a slip, or a code for a gap, than real."""
 
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -38,15 +38,23 @@ def check_ends(name: str, partitions: Sequence[Ends]) -> None:
     """`check_extremes` for a table in partitions."""
     values, first = np.unique(np.concatenate([ends.values for ends in partitions]), return_index=True)
     rows = np.concatenate([ends.rows for ends in partitions])[first]
+    if usual := usual_range(values, TIMES):
+        furthest = np.maximum(usual[0] - values, values - usual[1]).argmax()
+        raise _refusal(name, values[furthest], rows[furthest], *usual)
+
+
+def usual_range(distinct: np.ndarray, times: float) -> tuple[float, float] | None:
+    """If a few of these sorted values lie `times` the range of the others beyond them: that range."""
+    values = distinct if len(distinct) <= 2 * _KEPT else np.r_[distinct[:_KEPT], distinct[-_KEPT:]]
     for count in range(1, _MOST_EXTREMES + 1):
         for below in range(count + 1):
             others = values[below : len(values) - count + below]
             if len(others) < _FEWEST_OTHERS:
-                return
+                return None
             low, high = others[0], others[-1]
-            distance = np.maximum(low - values, values - high)
-            if np.count_nonzero(distance > TIMES * (high - low)) == count:
-                raise _refusal(name, values[distance.argmax()], rows[distance.argmax()], low, high)
+            if np.count_nonzero(np.maximum(low - values, values - high) > times * (high - low)) == count:
+                return low, high
+    return None
 
 
 def _refusal(name: str, value: float, row: int, low: float, high: float) -> InputError:

@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 from sklearn.base import clone
 
+from tansig.data.extremes import usual_range
 from tansig.data.splitting import Split
 from tansig.data.task import Problem
 from tansig.errors import InputError
@@ -22,6 +23,8 @@ FOLDS = 5
 ENOUGH_TEST_ROWS = 600
 _ENOUGH_IN_FOLDS = 1000  # Further folds are left out once this many rows have been scored.
 _FEWEST_ROWS = 3
+_MOST_WILD = 0.02  # Where a greater share of rows is that far out, they are a part of the table.
+_WILD = 3  # times the range of a column's other values, by which a lone value lies beyond them
 
 
 def judge(models: Mapping[str, Model], problem: Problem, split: Split | None = None) -> Comparison:
@@ -33,12 +36,13 @@ def judge(models: Mapping[str, Model], problem: Problem, split: Split | None = N
     """
     first = next(iter(models.values()))
     table = BaselineTable(problem, first.encoding_, first.targets_)
-    usable = np.flatnonzero(table.rows.weights)
+    wild = _wild_rows(table.inputs) & (table.rows.weights > 0)
+    usable = np.flatnonzero(table.rows.weights * ~wild)
     test, *others = [split.test] if split else [model.split_.test for model in models.values()]
     shared = all(np.array_equal(test, other) for other in others)
     tested = shared and _count(table.rows, test) >= ENOUGH_TEST_ROWS
     losses, scored, fewer_rows = [], [], None
-    for held in [test] if tested else _folds(table.rows, usable):
+    for held in [test[~wild[test]]] if tested else _folds(table.rows, usable):
         training = np.setdiff1d(usable, held)
         if table.rows.power is None:  # No model can be judged on a class that it has never seen.
             held = held[table.rows.targets[held] @ table.rows.targets[training].any(axis=0) > 0]
@@ -62,7 +66,16 @@ def judge(models: Mapping[str, Model], problem: Problem, split: Split | None = N
         raise InputError("The model cannot be judged, since its training diverged in cross-validation.")
     by_model = {name: np.vstack([fold[name] for fold in losses]) for name in sound}
     folds = (0, 0) if tested else (FOLDS, len(losses))
-    return Comparison(by_model, rows.weights, rows.groups, rows.measure, *folds, baseline_rows=fewer_rows)
+    return Comparison(by_model, rows.weights, rows.groups, rows.measure, *folds, fewer_rows, int(wild.sum()))
+
+
+def _wild_rows(inputs: pd.DataFrame) -> np.ndarray:
+    """A single such row would decide every model's error, or ruin the linear model that learns from it."""
+    wild = np.zeros(len(inputs), bool)
+    for values in inputs.select_dtypes("number").to_numpy(float, na_value=np.nan).T:
+        if usual := usual_range(np.unique(values[np.isfinite(values)]), _WILD):
+            wild |= (values < usual[0]) | (values > usual[1])
+    return wild if wild.sum() <= _MOST_WILD * len(wild) + 1 else np.zeros_like(wild)
 
 
 def _folds(rows: Rows, usable: np.ndarray) -> Iterator[np.ndarray]:

@@ -44,6 +44,7 @@ class Comparison:
     folds: int = 0  # of the cross-validation, or 0 for test rows
     folds_used: int = 0
     baseline_rows: int | None = None  # if the baselines learnt from fewer rows than the networks
+    wild_rows: int = 0  # left out, for an input far beyond all others
 
     @property
     def networks(self) -> list[str]:
@@ -107,9 +108,10 @@ class Comparison:
             for name, (share, low, high) in shares.items()
         )
         fewer = f" The baselines learnt from only {self.baseline_rows:,} rows." if self.baseline_rows else ""
+        wild = f" Rows left out for an extreme input: {self.wild_rows:,}." if self.wild_rows else ""
         return (
             f"{how}, the network's {self.measure} is {constant}, {linear} and {boosting}. "
-            f"The ranges are 95% intervals.{fewer}"
+            f"The ranges are 95% intervals.{fewer}{wild}"
         )
 
     @cached_property

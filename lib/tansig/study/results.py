@@ -26,6 +26,8 @@ from tansig.study.plan import DEFAULT_ALGORITHMS, SEEDS
 from tansig.study.store import Store
 
 _CELLS_KEPT = 5_000_000  # Each seed's setup is kept while all together hold fewer cells than this.
+# By the data's key. The next study of the same data, as in a kernel that is used again, finds them ready.
+_LATEST_SETUPS: dict[str, Callable[[int], Setup]] = {}
 
 
 class Study:
@@ -74,8 +76,6 @@ class Study:
         self.title = self.data.title if table else self.name
         self.classifying = self.data.task == "classification"
         self.linear = BASELINES[self.data.task][1]  # the name of the linear baseline
-        kept = max(1, _CELLS_KEPT // self.data.inputs.size)
-        self._setups = lru_cache(kept)(self._prepare)
         self._latest: dict[tuple[str, int], str] = {}  # the key of each algorithm's latest run on each seed
         self._targets: dict[str, list[float]] = {}
 
@@ -219,6 +219,14 @@ class Study:
 
         keys = [digest(self._data_key, what, seed) for seed in range(self.seeds)]
         return keys, self.store.results(keys, make)
+
+    @cached_property
+    def _setups(self) -> Callable[[int], Setup]:
+        if self._data_key not in _LATEST_SETUPS:
+            _LATEST_SETUPS.clear()
+            kept = max(1, _CELLS_KEPT // self.data.inputs.size)
+            _LATEST_SETUPS[self._data_key] = lru_cache(kept)(self._prepare)
+        return _LATEST_SETUPS[self._data_key]
 
     @cached_property
     def _data_key(self) -> str:
