@@ -91,6 +91,17 @@ def test_a_committee_trains_on_as_one_network():
     assert model.network_ == network
 
 
+@pytest.mark.filterwarnings("ignore::tansig.models.fitting.TrainingWarning")
+def test_a_committee_of_straight_lines_trains_on_by_adam():
+    wide = np.random.default_rng(0).normal(size=(3000, 130))
+    line = wide.sum(axis=1) / 130**0.5 + 0.05 * np.random.default_rng(1).normal(size=3000)
+    model = FitNet(warm_start=True, random_state=0).fit(wide[:250], line[:250])
+    assert model.fit(wide[:250], line[:250]).score(wide[2000:], line[2000:]) > 0.99
+    bent = line + np.sin(2 * wide[:, 0])
+    assert model.fit(wide[:2000], bent[:2000]).score(wide[2000:], bent[2000:]) > 0.85
+    assert model.record_.algorithm == "adam"
+
+
 def test_ctrl_c_keeps_the_members_so_far():
     def interrupt(row):
         if row["epoch"] == 4:

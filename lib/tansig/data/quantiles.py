@@ -11,6 +11,7 @@ from tansig.data.inputs import Column
 from tansig.data.summaries import Moments
 
 SAMPLE_ROWS = 1024
+STRETCH = 5.0  # A value is wild if it lies this many times as far out as the rest of its column.
 _LEAST_LIMIT = 4.0  # standard deviations
 _TAIL = 0.05  # the share of the values at each end that does not count towards the usual range
 _QUANTILES = np.arange(17)  # in sixteenths

@@ -27,7 +27,7 @@ _FEWEST_FOLDS = 6
 _MOST_CELLS = 100_000_000  # of the training rows that are drawn from a table
 _MOST_WRITTEN_CELLS = 2_000_000  # A smaller table is encoded once, and a larger one by each member.
 _MOST_WATCHED = 10_000  # validation or test rows
-_ROWS_FOR_ALL = 200_000  # On a longer table, each member trains on a part of the rows.
+_ROWS_FOR_ALL = 240_000  # On a longer table, each member trains on a part of the rows.
 _SCOUTS = 2  # members that try a recipe before the rest do
 _LEAST_SHARE = 0.1
 _CLEAR_LEAD = 0.8  # the share from which a recipe that was on trial goes on with all rows
@@ -89,14 +89,14 @@ class Folds:
         return _take(self.rows, np.flatnonzero(self._holds(member))[:_MOST_WATCHED])
 
     def training(self, member: int, most: float) -> Sample:
-        rows = (
-            np.arange(len(self.rows.outputs)) if self.fold is None else np.flatnonzero(~self._holds(member))
-        )
+        """At most `most` rows, less those among them that the member leaves out."""
+        total = len(self.rows.outputs)
         # Members that run at the same time each hold a copy of their rows, so together they get two tables.
-        count = int(min(most, max(_ROWS_FOR_ALL, 2 * len(rows) // self.members)))
-        if count < len(rows):
-            rows = rows.take(np.arange(count) + member * len(rows) // self.members, mode="wrap")
-        return _take(self.rows, rows)
+        count = int(min(total, most, max(_ROWS_FOR_ALL, 2 * total // self.members)))
+        rows = np.arange(count)
+        if count < total:
+            rows = (rows + member * total // self.members) % total
+        return _take(self.rows, rows if self.fold is None else rows[~self._holds(member)[rows]])
 
     def _holds(self, member: int) -> np.ndarray:
         assert self.fold is not None

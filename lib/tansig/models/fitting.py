@@ -9,6 +9,7 @@ from sklearn.exceptions import ConvergenceWarning
 from tansig import deferred
 from tansig.algorithms import Stop, check_algorithm
 from tansig.algorithms.evidence import repeats
+from tansig.data.quantiles import STRETCH, with_quantiles
 from tansig.errors import DataWarning, InputError, Remedy
 from tansig.models.class_weights import single_answer
 from tansig.models.committee import Committee, Folds, Trained
@@ -35,6 +36,7 @@ from tansig.models.runs import (
     worth_trying,
 )
 from tansig.network import Network
+from tansig.network.joining import steepened
 from tansig.record import Record
 from tansig.threads import serial_blas
 from tansig.training import Callback
@@ -59,7 +61,10 @@ class TrainingWarning(ConvergenceWarning):
 def fit_network(prepared: Prepared, settings: Settings, start: np.ndarray | None = None) -> Trained:
     """Train as the settings say. With `start`, one network of the shape in `hidden` goes on from there."""
     recipes, folds = _plan(prepared, settings)
-    recipes = recipes if start is None else [recipes[0].going_on()]
+    if start is not None:
+        named = settings.keys() & {"algorithm", "preset", "regularization"}
+        recipes = [recipes[0] if named else recipes[0].going_on()]
+        start = start if recipes[0].algorithm.matrices else steepened(recipes[0].network, start)
     first = recipes[0]
     first.algorithm.check_memory(first.network.n_weights)
     if settings["members"] > 1 and "softmax" in first.network.transfer[:-1]:
@@ -95,15 +100,16 @@ def link_in_doubt(trained: Trained) -> bool:
     So it is in doubt if the fit is nearly exact, or if ridge regression predicts left-out rows better.
     """
     assert trained.judged is not None
-    rows, outputs = trained.judged
     if trained.unexplained < _NEARLY_EXACT:
         return True
-    encoding = rows.inputs.encoding
+    rows, _ = trained.judged
+    inputs = rows.inputs.detached()
+    encoding = with_quantiles(inputs, STRETCH, ranks=False)  # as the squared error would have it
     unranked = np.flatnonzero(~encoding.rank_inputs[: encoding.n_dense_inputs])[:_MOST_RIDGE_INPUTS]
-    X = rows.inputs.dense_and_ones(slice(None))[0][:, unranked]
+    X = replace(inputs, encoding=encoding).dense_and_ones(slice(None))[0][:, unranked]
     with serial_blas:
         line = np.column_stack([ridge(X, target)[1] for target in rows.outputs.T])
-    return np.mean((line - rows.outputs) ** 2) < CLEARLY * np.mean((outputs - rows.outputs) ** 2)
+    return trained._replace(judged=(rows, line)).unexplained < min(trained.unexplained, CLEARLY)
 
 
 def _plan(prepared: Prepared, settings: Settings) -> tuple[list[Recipe], Folds | None]:

@@ -17,7 +17,7 @@ from tansig.data import screening
 from tansig.data.encoding import Encoding
 from tansig.data.extremes import Ends, check_ends
 from tansig.data.partitioned import InMemory, Partitioned, draw_rows, is_one_table
-from tansig.data.quantiles import SAMPLE_ROWS, with_quantiles
+from tansig.data.quantiles import SAMPLE_ROWS, STRETCH, with_quantiles
 from tansig.data.splitting import Identified, Split, assign_parts, check_fractions
 from tansig.data.summaries import Moments, column_moments
 from tansig.data.table import Table
@@ -30,7 +30,6 @@ from tansig.models.table_summary import summarise_partitions
 from tansig.models.targets import Targets, TargetValues, read_labels
 from tansig.network.losses import POWERS
 
-_STRETCH = 5.0  # A value is wild if it lies this many times as far out as the rest of its column's tail.
 _ROWS_FOR_LOSS = 5000
 
 
@@ -279,7 +278,7 @@ class Examples:
         prepared = Prepared(encoding, targets, whole_split, partitions, sizes, amounts, shares, bool(copies))
         stretch = None
         if soften and self._screened and scaling == "standard":
-            stretch = 0.0 if link_power else _STRETCH  # A log link would turn a long tail into a huge output.
+            stretch = 0.0 if link_power else STRETCH  # A log link would turn a long tail into a huge output.
         if known or (stretch is None and not ranks):
             return prepared
         sample = prepared.sample(0, SAMPLE_ROWS, 0).inputs

@@ -16,8 +16,9 @@ from tansig.network import Network
 EVIDENCE = Algorithm("evidence", evidence, GAUSS_NEWTON, min_grad=0.0, matrices=4)
 FEWEST_ROWS_FOR_ADAM = 100  # On fewer, its share of a blend would be too small to keep.
 _MOST_WEIGHTS_FOR_MATRIX = 1500
-_MOST_ROWS_FOR_MATRIX = 6000
+_MOST_ROWS_FOR_MATRIX = 7200
 _SHARP_WEIGHTS = 360
+_ADAM_RATE = 0.015
 _BIAS_PRECISION = 0.01  # of an output
 
 Start = Callable[[Network, np.random.Generator], np.ndarray]
@@ -37,7 +38,7 @@ class Recipe:
     most_noisy_rows: float = inf  # it is tried if rows x the share of the error left by the others is less
     # The rest is for a committee.
     inputs: np.ndarray | None = None  # the numbers of the dense inputs that it takes, unless it takes all
-    most_rows: float = inf  # that a member trains on
+    most_rows: float = inf  # that a member gets
     trial_limits: Settings | None = None  # These hold while rows are left out. It then goes on with all.
 
     @property
@@ -45,8 +46,8 @@ class Recipe:
         return np.float32 if self.options.get("quick") else np.float64
 
     def going_on(self) -> "Recipe":
-        """For a start that is trained already, whose error is a fair guess at the noise."""
-        changes = {"noise": 1.0, "settling": 0} if self.algorithm is EVIDENCE else {}
+        """For a start that is trained already. Its error is a fair guess at the noise."""
+        changes = {"noise": 1.0, "settling": 0} if self.algorithm is EVIDENCE else {"lr": _ADAM_RATE / 5}
         return replace(self, options=self.options | changes)
 
 
@@ -101,7 +102,7 @@ def by_adam(network: Network, columns: int, rows: int) -> Recipe:
         network,
         ALGORITHMS["adam"],
         _spread_start(0.1, _longest(network, columns), 1.0),
-        options={"quick": True, "lr": 0.015, "decay": min(30 / rows, 0.1), "batch_size": batch_size},
+        options={"quick": True, "lr": _ADAM_RATE, "decay": min(30 / rows, 0.1), "batch_size": batch_size},
         limits={"epochs": 40, "min_grad": 0.0, "max_fail": 4, "min_gain": 0.003},
     )
 

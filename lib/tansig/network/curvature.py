@@ -11,11 +11,13 @@ and the dependence of x[j] on z[h].
 """
 
 import math
+from functools import lru_cache
 
 import numpy as np
 
 from tansig.network.blocks import Blocks, row_weights
 from tansig.network.compiling import Array, inlined, kernel, loop
+from tansig.network.layers import Network
 from tansig.network.losses import CROSS_ENTROPY, SQUARED_ERROR
 from tansig.network.passes import FIRST_WEIGHT, INPUTS, TRANSFER, UNITS, backward_matrices, layer_lines
 from tansig.network.products import combine, correlate
@@ -24,9 +26,10 @@ from tansig.network.transfer import SOFTMAX, add_bend, chain, exp
 _PAIRS_AT_ONCE = 256
 
 
-def count_sums(plan: Array, exact: bool) -> int:
+@lru_cache
+def count_sums(network: Network, exact: bool) -> int:
     """How many numbers `add_sums` adds to."""
-    inputs, units = plan[:, INPUTS], plan[:, UNITS]
+    inputs, units = network.plan[:, INPUTS], network.plan[:, UNITS]
     within = (inputs * (inputs + 1) // 2) @ (units * (units + 1) // 2)
     below = np.cumsum(inputs * units) - inputs * units
     return int(within + below @ (inputs * units + exact * (inputs - 1) * units))

@@ -8,7 +8,7 @@ from scipy.linalg import block_diag
 from tansig.network.compiling import Array
 from tansig.network.layers import Network
 
-_GAIN = 0.005
+_GAIN, _STEEPER_GAIN = 0.005, 0.1
 
 
 def join(networks: Sequence[tuple[Network, Array]], shares: Sequence[float]) -> tuple[Network, Array]:
@@ -41,6 +41,21 @@ def with_tansig_layer(network: Network, weights: Array) -> tuple[Network, Array]
     inputs, outputs = network.sizes
     deeper = Network((inputs, outputs, outputs), ("tansig", *network.transfer))
     return deeper, np.append(_GAIN * weights, np.eye(1 + outputs, outputs, -1) / _GAIN)
+
+
+def steepened(network: Network, weights: Array) -> Array:
+    """Nearly the same function, with less extreme weights for the units of `with_tansig_layer`.
+
+    Their large output weights would make any small step on their input weights a leap.
+    """
+    weights = weights.copy()
+    first, *later = network.layers(weights)
+    if later and network.transfer[0] == "tansig":
+        sizes, effects = np.linalg.norm(first, axis=0), np.linalg.norm(later[0][1:], axis=1)
+        factors = np.where(effects > 50 * sizes, _STEEPER_GAIN / np.clip(sizes, _GAIN, _STEEPER_GAIN), 1)
+        first *= factors
+        later[0][1:] /= factors[:, None]
+    return weights
 
 
 def with_all_inputs(network: Network, weights: Array, used: Array) -> tuple[Network, Array]:

@@ -220,7 +220,7 @@ class Objective:
         if self.dtype != np.float64:
             raise InputError("The curvature needs an objective in float64.")
         plan, blocks, w = self.network.plan, self._blocks, self._fold(self.network.check_weights(weights))
-        n_sums = curvature.count_sums(plan, exact)
+        n_sums = curvature.count_sums(self.network, exact)
 
         def pair_sums(span: Span) -> Array:
             _, kept = self._sweep(w, span, np.zeros(len(w)) if exact else None, keep=True)

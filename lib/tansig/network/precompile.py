@@ -23,7 +23,7 @@ def compile_passes() -> None:
 def compile_curvature() -> None:
     """Called on no blocks, so that it need not wait for the passes."""
     columns, plan = ColumnOrder.of(ROWS), NETWORK.plan
-    sums, matrix = np.zeros(curvature.count_sums(plan, False)), np.zeros((len(WEIGHTS), len(WEIGHTS)))
+    sums, matrix = np.zeros(curvature.count_sums(NETWORK, False)), np.zeros((len(WEIGHTS), len(WEIGHTS)))
     curvature.assemble(plan, sums, False, 1.0, columns.order, matrix)
     blocks = pack(ROWS, columns, ROWS, None)
     curvature.add_sums(plan, WEIGHTS, blocks, 0, np.zeros((0, 1, 1, 1)), 0.0, np.ones(1), False, sums)
