@@ -73,6 +73,7 @@ PARTS = {
     "medium": lambda: "\n\n".join(map(markdown, accuracy.real_tables("medium"))),
     "boosting": lambda: ratios(accuracy.against_boosting()),
     "planes": lambda: markdown(accuracy.planes()),
+    "named": lambda: markdown(accuracy.named_planes()),
     "functions": lambda: markdown(accuracy.functions()),
 }
 

@@ -124,6 +124,21 @@ def planes() -> pd.DataFrame:
     return pd.DataFrame(lines)
 
 
+def named_planes() -> pd.DataFrame:
+    """The highest ratio to ridge's error among 1, 4 and 8 inputs, each over 8 tables."""
+    lines = []
+    for name, value in [("hidden", 15), *product(["algorithm"], ("trainlm", "trainbr", "trainscg", "adam"))]:
+        line = {"named": f"`{name}={value!r}`"}
+        for rows in (30, 60, 99, 100, 300):
+            each = [
+                [plane_errors(n, rows, False, seed, **{name: value}) for seed in range(8)] for n in (1, 4, 8)
+            ]
+            ours, linear = np.mean(each, axis=1).T
+            line[f"{rows} rows"] = max(ours / linear)
+        lines.append(line)
+    return pd.DataFrame(lines)
+
+
 def functions(seeds: int = 5, **parameters: object) -> pd.DataFrame:
     lines = []
     for function in [*STANDARD, BOWL]:

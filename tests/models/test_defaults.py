@@ -99,14 +99,15 @@ def test_a_wild_cell_among_long_tails_does_not_ruin_the_fit(wild):
     assert FitNet(random_state=0).fit(X, y).score(*new) > 0.95
 
 
-def test_many_columns_for_few_rows_are_fitted_about_as_well_as_by_logistic_regression():
+@pytest.mark.parametrize("inputs", [130, 900])
+def test_many_columns_for_few_rows_are_fitted_about_as_well_as_by_logistic_regression(inputs):
     rng = np.random.default_rng(0)
-    X = rng.normal(size=(2250, 130)) + rng.normal(size=(2250, 3)) @ rng.normal(size=(3, 130))
-    odds = X @ rng.normal(size=130)
+    X = rng.normal(size=(2250, inputs)) + rng.normal(size=(2250, 3)) @ rng.normal(size=(3, inputs))
+    odds = X @ rng.normal(size=inputs)
     y = 3 * odds / odds.std() > rng.logistic(size=len(X))
     models = (
         PatternNet(random_state=0),
-        GridSearchCV(LogisticRegression(), {"C": np.logspace(-3, 0, 7)}, scoring="neg_log_loss"),
+        GridSearchCV(LogisticRegression(), {"C": np.logspace(-4, 0, 9)}, scoring="neg_log_loss"),
     )
     ours, linear = (log_loss(y[250:], model.fit(X[:250], y[:250]).predict_proba(X[250:])) for model in models)
     assert ours < 1.15 * linear

@@ -227,7 +227,10 @@ class Committee:
         for number in shares:
             recipe = recipes[number]
             used = np.isin(inputs, inputs if recipe.inputs is None else recipe.inputs)
-            parts = [with_all_inputs(recipe.network, done.record.weights, used) for done in runs[number]]
+            parts = [
+                with_all_inputs(recipe.network, done.record.weights, used, recipe.basis)
+                for done in runs[number]
+            ]
             if len(recipe.network.sizes) < len(recipes[0].network.sizes):
                 parts = [with_tansig_layer(*part) for part in parts]
             by_recipe.append(parts)

@@ -62,8 +62,8 @@ def fit_network(prepared: Prepared, settings: Settings, start: np.ndarray | None
     """Train as the settings say. With `start`, one network of the shape in `hidden` goes on from there."""
     recipes, folds = _plan(prepared, settings)
     if start is not None:
-        named = settings.keys() & {"algorithm", "preset", "regularization"}
-        recipes = [recipes[0] if named else recipes[0].going_on()]
+        own_choice = settings.keys() & {"algorithm", "preset", "regularization"}
+        recipes = [recipes[0] if own_choice else recipes[0].going_on()]
         start = start if recipes[0].algorithm.matrices else steepened(recipes[0].network, start)
     first = recipes[0]
     first.algorithm.check_memory(first.network.n_weights)
@@ -124,7 +124,7 @@ def _plan(prepared: Prepared, settings: Settings) -> tuple[list[Recipe], Folds |
         return recipes, replace(draw_folds(), fold=None) if protected else draw_folds()
     folds = draw_folds()
     if folds.validated:
-        return default_recipes(settings, prepared.encoding, shape[1], prepared.sizes[0]), folds
+        return default_recipes(settings, folds.rows.inputs, shape[1], prepared.sizes[0]), folds
     recipes = plain_recipes(
         build_network(settings | {"hidden": _FEW_UNITS}, *shape), prepared.encoding, prepared.sizes[0]
     )

@@ -9,14 +9,16 @@ import numpy as np
 from tansig.algorithms import ALGORITHMS, Algorithm
 from tansig.algorithms.evidence import Prior, evidence
 from tansig.algorithms.registry import GAUSS_NEWTON
-from tansig.data.encoding import Encoding
+from tansig.data.encoding import EncodedRows, Encoding
 from tansig.models.parameters import Settings, build_network
 from tansig.network import Network
+from tansig.threads import serial_blas
 
 EVIDENCE = Algorithm("evidence", evidence, GAUSS_NEWTON, min_grad=0.0, matrices=4)
 FEWEST_ROWS_FOR_ADAM = 100  # On fewer, its share of a blend would be too small to keep.
 _MOST_WEIGHTS_FOR_MATRIX = 1500
 _MOST_ROWS_FOR_MATRIX = 7200
+_MOST_BASIS_CELLS = 10_000_000
 _SHARP_WEIGHTS = 360
 _ADAM_RATE = 0.015
 _BIAS_PRECISION = 0.01  # of an output
@@ -38,6 +40,7 @@ class Recipe:
     most_noisy_rows: float = inf  # it is tried if rows x the share of the error left by the others is less
     # The rest is for a committee.
     inputs: np.ndarray | None = None  # the numbers of the dense inputs that it takes, unless it takes all
+    basis: np.ndarray | None = None  # If given, the network takes those inputs times this matrix.
     most_rows: float = inf  # that a member gets
     trial_limits: Settings | None = None  # These hold while rows are left out. It then goes on with all.
 
@@ -51,8 +54,9 @@ class Recipe:
         return replace(self, options=self.options | changes)
 
 
-def default_recipes(settings: Settings, encoding: Encoding, outputs: int, rows: int) -> list[Recipe]:
+def default_recipes(settings: Settings, sample: EncodedRows, outputs: int, rows: int) -> list[Recipe]:
     """What each member of the default committee blends, in the order in which they are tried."""
+    encoding = sample.encoding
 
     def network(inputs: int, most_units: int, weights: float = inf) -> Network:
         units = int(np.clip(weights / (inputs + 1 + outputs), 1, most_units))
@@ -65,18 +69,19 @@ def default_recipes(settings: Settings, encoding: Encoding, outputs: int, rows: 
         options, limits = {"batch_size": batch_size}, {"min_gain": wide.limits["min_gain"] / 5}
         wide = replace(wide, options=wide.options | options, limits=wide.limits | limits)
     columns, dense = _columns_of(encoding), np.arange(encoding.n_dense_inputs)
-    if not 0 < len(dense) < _MOST_WEIGHTS_FOR_MATRIX - 2 * outputs:
+    if not len(dense):
         return [wide]
     unranked = dense[~encoding.rank_inputs[dense]]
-    straight = _straight(Network((len(unranked), outputs), wide.network.transfer[-1:]), columns[unranked])
     smooth = _smooth(network(len(dense), 6, 160), columns[dense])
     sharp = _sharp(network(len(unranked), 25, _SHARP_WEIGHTS), columns[unranked])
 
-    recipes = [wide] if rows >= FEWEST_ROWS_FOR_ADAM else []
-    if not recipes or smooth.network.sizes[1] > 1:  # One unit adds little to the straight line.
+    recipes = [wide]
+    if rows < FEWEST_ROWS_FOR_ADAM and smooth.network.n_weights <= _MOST_WEIGHTS_FOR_MATRIX:
+        recipes = [replace(smooth, inputs=dense)]
+    elif smooth.network.sizes[1] > 1:  # One unit would add little to the straight line.
         recipes.append(replace(smooth, inputs=dense, most_rows=_MOST_ROWS_FOR_MATRIX))
     if wide.network.transfer[0] == "tansig":  # The line joins the others as tansig units.
-        recipes.append(replace(straight, inputs=unranked, most_rows=_MOST_ROWS_FOR_MATRIX))
+        recipes += _straight(wide.network, sample, unranked, len(np.unique(columns[unranked])))
     if sharp.network.sizes[1] > len(unranked):  # A curve in all directions needs a unit for each.
         recipes.append(replace(sharp, inputs=unranked, most_rows=_MOST_ROWS_FOR_MATRIX))
     return recipes
@@ -107,16 +112,22 @@ def by_adam(network: Network, columns: int, rows: int) -> Recipe:
     )
 
 
-def _straight(network: Network, columns: np.ndarray) -> Recipe:
-    """The evidence on a linear model, with one precision for all slopes, as in ridge regression.
+def _straight(like: Network, sample: EncodedRows, inputs: np.ndarray, columns: int) -> list[Recipe]:
+    """The evidence on a linear model with one precision for all slopes, as in ridge regression, if it fits.
 
     It follows a straight line far into the inputs' tails, where a hidden layer flattens.
     """
-    is_bias = np.arange(network.n_weights) < network.sizes[1]
-    prior = Prior(
-        is_bias.astype(int), np.array([len(np.unique(columns)), _BIAS_PRECISION]), np.zeros(2, bool)
-    )
-    return replace(_smooth(network, columns), options={"prior": prior}, odds=2.0)
+    network = Network((min(len(inputs), len(sample)), like.sizes[-1]), like.transfer[-1:])
+    if network.n_weights > _MOST_WEIGHTS_FOR_MATRIX or len(inputs) * network.sizes[0] > _MOST_BASIS_CELLS:
+        return []
+    basis = None
+    if len(sample) < len(inputs):  # The best slopes lie in the space that the rows span.
+        with serial_blas:
+            basis, _ = np.linalg.qr(sample.dense_and_ones(slice(None))[0][:, inputs].T)
+    groups = (np.arange(network.n_weights) < network.sizes[1]).astype(int)  # the slopes, and the biases
+    prior = Prior(groups, np.array([columns, _BIAS_PRECISION]), np.zeros(2, bool))
+    recipe = replace(_smooth(network, np.zeros(network.sizes[0])), options={"prior": prior}, odds=2.0)
+    return [replace(recipe, inputs=inputs, basis=basis, most_rows=_MOST_ROWS_FOR_MATRIX)]
 
 
 def _smooth(network: Network, columns: np.ndarray) -> Recipe:

@@ -67,6 +67,7 @@ def objectives_of(
         inputs: Rows = sample.inputs
         if recipe.inputs is not None:
             inputs = sample.inputs.dense_and_ones(slice(None))[0].take(recipe.inputs, axis=1)
+            inputs = inputs if recipe.basis is None else inputs @ recipe.basis
         arguments = sample.outputs, settings["loss"], sample.weights, by_output, penalty, recipe.dtype
         return Objective(recipe.network, inputs, *arguments, targets.power or 1.0)
 

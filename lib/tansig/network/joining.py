@@ -58,9 +58,11 @@ def steepened(network: Network, weights: Array) -> Array:
     return weights
 
 
-def with_all_inputs(network: Network, weights: Array, used: Array) -> tuple[Network, Array]:
-    """The same function of more inputs. `used` is a mask of those that the network takes."""
+def with_all_inputs(
+    network: Network, weights: Array, used: Array, basis: Array | None = None
+) -> tuple[Network, Array]:
+    """The same function of more inputs. The network takes those in the mask `used`, times any `basis`."""
     first = network.layers(weights)[0]
     wider = np.zeros((1 + len(used), first.shape[1]))
-    wider[np.append(True, used)] = first
+    wider[0], wider[1:][used] = first[0], first[1:] if basis is None else np.einsum("ij,jk", basis, first[1:])
     return Network((len(used), *network.sizes[1:]), network.transfer), np.append(wider, weights[first.size :])
