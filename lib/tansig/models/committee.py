@@ -91,8 +91,8 @@ class Folds:
     def training(self, member: int, most: float) -> Sample:
         """At most `most` rows, less those among them that the member leaves out."""
         total = len(self.rows.outputs)
-        # Members that run at the same time each hold a copy of their rows, so together they get two tables.
-        count = int(min(total, most, max(_ROWS_FOR_ALL, 2 * total // self.members)))
+        # Members that run at the same time each hold a copy of their rows, so each row goes to one or two.
+        count = int(min(total, most, max(_ROWS_FOR_ALL, 1.5 * total / self.members)))
         rows = np.arange(count)
         if count < total:
             rows = (rows + member * total // self.members) % total
