@@ -3,6 +3,7 @@
 import warnings
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from itertools import islice
 from typing import Any
 
 import numpy as np
@@ -135,8 +136,10 @@ def _boosting(rows: Rows, validation: Rows | None) -> Predictor:
         if deeper.validation_score_.max() <= best.validation_score_.max():
             break
         best = deeper
-    if tuning is rows:  # A second fit has all the rows, and ends at the best round.
-        rounds = max(1, int(best.validation_score_.argmax()))
+    rounds = max(1, int(best.validation_score_.argmax()))
+    if validation:
+        return _predictor(best, rows, rounds)
+    if tuning is rows:  # With few rows, those held out are worth a second fit.
         return _fit(clone(best).set_params(early_stopping=False, max_iter=rounds), rows)
     return _predictor(_boost(best.max_depth, *_splits(rows)[0]), rows)
 
@@ -168,14 +171,22 @@ def _as_given(rows: Rows) -> tuple[np.ndarray, np.ndarray | None]:
     return y, rows.weights if np.ptp(rows.weights) else None
 
 
-def _predictor(model: Any, rows: Rows) -> Predictor:
-    def probabilities(inputs: np.ndarray) -> np.ndarray:
-        """With a column for each class, those that the model never saw included."""
-        outputs = np.zeros((len(inputs), rows.targets.shape[1]))
-        outputs[:, model.classes_] = model.predict_proba(inputs)
+def _predictor(model: Any, rows: Rows, rounds: int | None = None) -> Predictor:
+    """With `rounds`, a boosted model leaves out its later ones."""
+
+    def predict(inputs: np.ndarray) -> np.ndarray:
+        method = "predict_proba" if rows.power is None else "predict"
+        if rounds is None:
+            values = getattr(model, method)(inputs)
+        else:
+            values = next(islice(getattr(model, f"staged_{method}")(inputs), rounds - 1, None))
+        if rows.power is not None:
+            return values[:, None]
+        outputs = np.zeros((len(inputs), rows.targets.shape[1]))  # also for classes that it never saw
+        outputs[:, model.classes_] = values
         return outputs
 
-    return probabilities if rows.power is None else lambda inputs: model.predict(inputs)[:, None]
+    return predict
 
 
 def _varies(rows: Rows) -> bool:

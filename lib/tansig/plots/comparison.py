@@ -156,7 +156,7 @@ def _draw_excess(ax: Axes, records: Runs, names: Sequence[str], against: str, ba
     log_axis(ax.xaxis)
     log_axis(ax.yaxis)
     ax.set(xlabel=_AGAINST[against], ylim=(_LEAST / 1.3, 1.3 * np.median(starts / lowest)))
-    ax.xaxis.set_major_locator(LogLocator(numticks=7 if bands else 3))
+    ax.xaxis.set_major_locator(LogLocator(numticks=7 if bands else 6))
     ax.yaxis.set_major_formatter(lambda share, _: f"{number(100 * share)}%")
 
 
@@ -166,7 +166,8 @@ def _on_common_places(records: Sequence[Record], against: str) -> tuple[np.ndarr
     paid = np.concatenate([cost[cost > 0] for cost in costs])
     if not paid.size:
         return paid, np.empty((len(records), 0))
-    first, last = (np.median([cost[min(at, len(cost) - 1)] for cost in costs]) for at in (1, 10**9))
+    first = np.quantile([cost[min(1, len(cost) - 1)] for cost in costs], 0.75)  # most have had an epoch
+    last = max(first, np.median([cost[-1] for cost in costs]))
     places = np.geomspace(first or paid.min(), last or paid.max(), 200)
     errors = np.empty((len(records), len(places)))
     for row, record, cost in zip(errors, records, costs, strict=True):

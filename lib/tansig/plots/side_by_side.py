@@ -25,7 +25,6 @@ from tansig.plots.style import (
 from tansig.plots.ticks import amount_axis
 from tansig.record import Record
 
-_FIRST_FALL = 0.05  # the share of a run's epochs that its panel may cut off
 _MOST_WITH_COUNTS = 5  # classes in a confusion panel
 
 
@@ -34,13 +33,7 @@ def performance(records: Mapping[str, Record], *, loss: str = "Error", title: st
     """The errors by epoch. Each panel has a scale of its own, which leaves out the first steep fall."""
 
     def draw(record: Record, ax: Axes) -> None:
-        training.performance(record, loss=loss, ax=ax)
-        errors = record.history[["perf", "vperf", "tperf"]].clip(1e-100, 1e100)
-        first = min(ceil(_FIRST_FALL * record.epochs), record.best_epoch)
-        low, high = errors.iloc[first:].min().min(), errors.iloc[[first, record.best_epoch]].max().max()
-        if record.stop != "diverged":
-            room = max(high / low, 1.02) ** 0.1
-            ax.set_ylim(low / room, high * room**3)
+        training.performance(record, loss=loss, ax=ax, zoom=True)
 
     figure, axes = _by_epoch(records, draw, title, share="")
     legend_below(figure, axes[0].get_legend_handles_labels()[0])

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from math import ceil
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -17,6 +18,7 @@ if TYPE_CHECKING:
 
 _ERRORS = {"perf": ("train", "-"), "vperf": ("validation", "--"), "tperf": ("test", "-.")}
 _COMMON = ("epoch", "seconds", "evaluations", "perf", "vperf", "tperf", "gradient", "val_fail")
+_FIRST_FALL = 0.05  # the share of a run's epochs that a zoom may cut off
 _STATES = {
     "mu": "Damping μ",
     "lambda": "Damping λ",
@@ -27,10 +29,13 @@ _STATES = {
 
 
 @styled
-def performance(record: Record, *, loss: str = "Error", title: str = "", ax: Axes | None = None) -> Figure:
+def performance(
+    record: Record, *, loss: str = "Error", title: str = "", ax: Axes | None = None, zoom: bool = False
+) -> Figure:
     """Train, validation and test error on a log scale, with the best epoch marked.
 
-    On a given `ax` it draws a panel, with a shorter note and no legend.
+    On a given `ax` it draws a panel, with a shorter note and no legend. With `zoom`, the scale leaves out
+    the first steep fall.
     """
     panel = ax is not None
     figure, ax = _figure_or_panel(ax, title)
@@ -47,6 +52,8 @@ def performance(record: Record, *, loss: str = "Error", title: str = "", ax: Axe
     lines[-1].set_label("best epoch before the validation stop" if overtaken else "best epoch")
     ax.axvline(record.best_epoch, color=GREY, linewidth=0.7, linestyle=":")
     ax.set(xlabel="Epoch", ylabel=loss)
+    if zoom and record.stop != "diverged":
+        ax.set_ylim(*_after_the_first_fall(record, shown))
 
     at_best = f"{number(best)} at epoch {record.best_epoch:,}"
     if panel:
@@ -90,6 +97,14 @@ def training_state(
     axes[-1].set_xlabel("Epoch")
     figure.align_ylabels()
     return figure
+
+
+def _after_the_first_fall(record: Record, columns: list[str]) -> tuple[float, float]:
+    errors = record.history[columns].clip(1e-100, 1e100)
+    first = min(ceil(_FIRST_FALL * record.epochs), record.best_epoch)
+    low, high = errors.iloc[first:].min().min(), errors.iloc[[first, record.best_epoch]].max().max()
+    room = max(high / low, 1.02) ** 0.1
+    return low / room, high * room**3
 
 
 def _figure_or_panel(ax: Axes | None, title: str) -> tuple[Figure, Axes]:
