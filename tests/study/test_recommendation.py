@@ -35,8 +35,8 @@ def test_the_advice_goes_by_size_only_if_the_exceptions_are_the_smallest_tables(
 
 
 def test_a_quicker_algorithm_is_named_only_if_it_is_as_good():
-    assert "other comes as close, and was quicker on 3" in advice(trainlm=(9, 1, 1, 1), other=(1, 1, 1, 1))[1]
-    assert "quicker" not in advice(trainlm=(9, 1, 1, 1), other=(1, 1, 1, 1.02))[1]
+    assert "other came as close, in less time" in advice(trainlm=(9, 1, 1, 1), other=(1, 1, 1, 1))[1]
+    assert "less time" not in advice(trainlm=(9, 1, 1, 1), other=(1, 1, 1, 1.02))[1]
 
 
 def test_a_linear_model_that_is_as_good_is_named():

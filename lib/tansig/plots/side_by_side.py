@@ -57,7 +57,7 @@ def gradient(records: Mapping[str, Record], *, target: float | None = None, titl
 @styled
 def regression(scored: Mapping[str, Outputs], *, title: str = "") -> Figure:
     """Output against target. Each model's are for the same rows, and several amounts are standardised."""
-    figure, panels = _scored_panels(scored, title, 1.45)
+    figure, panels = _scored_panels(scored, title, 1.35)
     if panels:
         parts, whole, _ = amounts.on_one_scale({name: scored[name] for name in panels})
         one = next(iter(parts.values()))
@@ -81,7 +81,7 @@ def regression(scored: Mapping[str, Outputs], *, title: str = "") -> Figure:
 @styled
 def confusion(scored: Mapping[str, Outputs], *, title: str = "") -> Figure:
     """Counts by predicted and true class, shaded by their share of the true class."""
-    figure, panels = _scored_panels(scored, title, 1.5)
+    figure, panels = _scored_panels(scored, title, 1.35)
     for name, ax in panels.items():
         names, counts, right = classes.confusion_counts(scored[name])
         shade = counts / np.maximum(counts.sum(axis=0), 1)
@@ -107,7 +107,7 @@ def confusion(scored: Mapping[str, Outputs], *, title: str = "") -> Figure:
 @styled
 def roc(scored: Mapping[str, Outputs], *, title: str = "") -> Figure:
     """Each class against the rest, with the mean area under the curves."""
-    figure, panels = _scored_panels(scored, title, 1.5)
+    figure, panels = _scored_panels(scored, title, 1.35)
     for name, ax in panels.items():
         one, areas = scored[name], []
         for place, k in classes.curve_classes(one):
@@ -151,7 +151,7 @@ def _name(ax: Axes, name: str) -> None:
 def _by_epoch(
     records: Mapping[str, Record], draw: Callable[[Record, Axes], None], title: str, share: str
 ) -> tuple[Figure, list[Axes]]:
-    figure, axes = _grid(records, title, 1.55, share)
+    figure, axes = _grid(records, title, 1.4, share)
     for ax, (name, record) in zip(axes, records.items(), strict=True):
         draw(record, ax)
         _name(ax, name)

@@ -103,6 +103,7 @@ def _after_the_first_fall(record: Record, columns: list[str]) -> tuple[float, fl
     errors = record.history[columns].clip(1e-100, 1e100)
     first = min(ceil(_FIRST_FALL * record.epochs), record.best_epoch)
     low, high = errors.iloc[first:].min().min(), errors.iloc[[first, record.best_epoch]].max().max()
+    high = np.clip(errors.iloc[first:].quantile(0.95).max(), high, 1.15 * high)  # room for a later rise
     room = max(high / low, 1.02) ** 0.1
     return low / room, high * room**3
 

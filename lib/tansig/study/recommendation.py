@@ -59,9 +59,9 @@ def recommend(runs: pd.DataFrame, baselines: pd.DataFrame, rows: Mapping[str, in
             advice = f"Use {first}, or {winners.iloc[0]} on small tables."
             reasons.append(f"No other data set has as few rows ({largest:,} at most).")
 
-    quicker = (seconds < seconds.loc[first]).sum(axis=1)[close.sum(axis=1) >= count]
-    if quicker.max() > total / 2:
-        reasons.append(f"{quicker.idxmax()} comes as close, and was quicker on {quicker.max()} of them.")
+    quicker = (seconds < seconds.loc[first]).sum(axis=1) > total / 2
+    if rivals := [name for name in close.index if quicker[name] and close.loc[name].sum() >= count]:
+        reasons.append(f"{wording.listed(rivals)} came as close, in less time on most data sets.")
     if no_gain := _no_better_than_linear(first, pd.concat([runs, baselines])):
         reasons.append(
             f"On {wording.listed(no_gain)}, a linear model has as low a test error, and is simpler."

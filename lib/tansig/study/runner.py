@@ -34,9 +34,10 @@ if TYPE_CHECKING:
     from tansig.data.task import Problem
 
 _MAIN_FILES = ("README.md", "report.html", "report.pdf", "runs.csv")
-# The sweeps take longest, so they start first. The second group needs the tables that the first saves.
+# Long notebooks start first, and none beside one whose runs it would wait for. The second group needs the
+# tables that the first saves.
 _ORDER = (
-    ("04_architecture", "05_adaptive", "01_data", "02_train", "03_compare"),
+    ("04_architecture", "01_data", "05_adaptive", "02_train", "03_compare"),
     ("06_report", "07_own_report", "08_method"),
 )
 

@@ -86,8 +86,8 @@ def outcomes(tests: Mapping[str, Contrast]) -> str:
 
 
 def frequencies(values: Iterable[object]) -> str:
-    """Such as "epochs 7, min_grad 3"."""
-    return ", ".join(f"{value} {count}" for value, count in Counter(values).most_common())
+    """Such as "converged (7), diverged (3)"."""
+    return ", ".join(f"{value} ({count})" for value, count in Counter(values).most_common())
 
 
 def test_measures(loss: str, classifying: bool) -> dict[str, tuple[str, Form]]:

@@ -5,6 +5,7 @@ import re
 from base64 import b64decode
 from collections import Counter
 from collections.abc import Iterable
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from urllib.parse import quote
 
@@ -48,11 +49,13 @@ def report_files(notebooks: Iterable[bytes], full: bool = False) -> dict[str, by
             links = ", ".join(f"[{escape(output.metadata.name)}]({link(output)})" for output in named)
             parts.append(f"* **{escape(named[0].metadata.of)}**: {links}")
     markdown = _numbered("\n\n".join(part.strip("\n") for part in parts if part.strip()) + "\n")
-    return files | {
-        f"{reports}/README.md": markdown.encode(),
-        f"{reports}/report.html": to_html(markdown, images).encode(),
-        f"{reports}/report.pdf": to_pdf(markdown, images),
-    }
+    with ThreadPoolExecutor(1) as pool:
+        page = pool.submit(to_html, markdown, images)
+        return files | {
+            f"{reports}/README.md": markdown.encode(),
+            f"{reports}/report.pdf": to_pdf(markdown, images),
+            f"{reports}/report.html": page.result().encode(),
+        }
 
 
 def _tagged(cells: list[NotebookNode], tag: str) -> list[NotebookNode]:
