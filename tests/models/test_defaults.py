@@ -119,6 +119,17 @@ def test_a_bowl_in_ten_inputs_is_learnt():
     assert FitNet(members=2, random_state=0).fit(X[:400], y[:400]).score(X[400:], y[400:]) > 1 - 0.1**2
 
 
+@pytest.mark.parametrize("algorithm", ["trainlm", "trainbr"])
+def test_a_named_algorithm_does_not_learn_few_wide_rows_by_heart(algorithm):
+    covered = []
+    for (X, y), (new_X, new_y) in (plane(35, 15, seed) for seed in range(6)):
+        model = FitNet(algorithm=algorithm, epochs=100, random_state=0).fit(X, y)
+        assert model.score(X, y) < 0.999  # The plane explains 0.9.
+        low, high = model.predict_interval(new_X, 0.9)
+        covered.append(np.mean((low <= new_y) & (new_y <= high)))
+    assert np.mean(covered) > 0.8
+
+
 @pytest.mark.parametrize("seed", range(5))
 def test_trainbr_does_not_collapse_on_more_weights_than_rows(seed):
     x = np.linspace(-3, 3, 6).repeat(2)[:, None]

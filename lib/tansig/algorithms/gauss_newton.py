@@ -69,6 +69,7 @@ def bayesian_regularization(
     mu_inc: Growth = 10.0,
     mu_max: Positive = 1e10,
     noise: Momentum = 0.0,
+    most_fitted: Positive = 1.0,
 ) -> Steps:
     """Levenberg-Marquardt on F = beta SSE + alpha SSW, with alpha and beta estimated anew each epoch.
 
@@ -77,7 +78,8 @@ def bayesian_regularization(
 
     With more weights than errors, MATLAB's first estimates can shrink every weight to 0. A `noise` above 0
     prevents that: the first epochs take the noise to be that share of the first error, and a prior keeps
-    alpha finite. The run then also ends once F hardly falls, since from there on it learns noise.
+    alpha finite. The run then also ends before it learns noise: once F hardly falls, or once gamma is over
+    the share `most_fitted` of the errors.
     """
     check_order(mu=mu, mu_max=mu_max)
     if getattr(objective, "regularization", 0):
@@ -94,7 +96,8 @@ def bayesian_regularization(
         yield here._replace(state={"mu": mu, "gamma": gamma})
         if mu > mu_max:
             break
-        if noise and epoch > _SETTLING_EPOCHS and sum(gains[-4:]) < _LEAST_GAIN * n_errors:
+        settled = noise and epoch > _SETTLING_EPOCHS
+        if settled and (sum(gains[-4:]) < _LEAST_GAIN * n_errors or gamma > most_fitted * n_errors):
             return Stop.CONVERGED
         weights = here.weights
         ssw = weights @ weights

@@ -47,7 +47,7 @@ _MOST_WEIGHTS_FOR_TRAINLM = 2500
 _ERRORS_PER_WEIGHT = 10  # With more, a network needs no penalty.
 _PILOT_ROWS, _PILOT_EPOCHS = 1000, 40
 _FEW_UNITS = 10
-_CAUTION = 3  # With one precision for all weights, the evidence takes too little of the error for noise.
+_CAUTION = 3  # One penalty for all weights protects less than one for each column, so it is made stronger.
 CLEARLY = 0.9  # An error is clearly lower than another below this share of it.
 _NEARLY_EXACT = 0.05  # the share of the targets' variance that a fit leaves unexplained
 _MOST_RIDGE_INPUTS = 500
@@ -146,15 +146,18 @@ def _recipes_for(network: Network, prepared: Prepared, settings: Settings) -> li
     algorithm = check_algorithm(name or ("sampled-lm" if usual[0].algorithm is EVIDENCE else "adam"), options)
     if algorithm.name == "trainbr":
         # Like the evidence, it has a start that expects noise and one that does not.
+        # With more weights than errors, the first would go on to learn that noise.
+        errors_per_weight = prepared.sizes[0] * network.sizes[-1] / network.n_weights
+        expected = {"noise": 0.2, "most_fitted": max(errors_per_weight, 0.5)}, {"noise": 0.001}
         return [
             replace(
                 recipe,
                 algorithm=algorithm,
-                options={"noise": noise} | options,
+                options=own | options,
                 limits=limits,
                 regularization=penalty or 0.0,
             )
-            for recipe, noise in zip(both_starts(network, prepared.encoding), (0.2, 0.001), strict=False)
+            for recipe, own in zip(both_starts(network, prepared.encoding), expected, strict=False)
         ]
     start = None
     if penalty is None:
@@ -173,7 +176,8 @@ def _recipes_for(network: Network, prepared: Prepared, settings: Settings) -> li
 def _protection(network: Network, prepared: Prepared, settings: Settings) -> tuple[float, Start | str | None]:
     """A named algorithm's regularization and, on noisy rows, a nearly linear start.
 
-    A short fit by the evidence finds both.
+    Two short fits by the evidence find them. The first measures the noise. The second has one precision
+    for all weights, as the penalty has. It may fit few rows exactly, so it is no judge of the noise.
     """
     inputs, *hidden, outputs = network.sizes
     n_errors = prepared.sizes[0] * outputs
@@ -182,17 +186,18 @@ def _protection(network: Network, prepared: Prepared, settings: Settings) -> tup
     small = Network((inputs, *(min(units, _FEW_UNITS) for units in hidden), outputs), network.transfer)
     recipes, precision, start = plain_recipes(small, prepared.encoding, prepared.sizes[0]), 1.0, None
     if recipes[0].algorithm is EVIDENCE:
-        # One precision for all weights, as the penalty has.
-        recipes = [replace(recipe, options=recipe.options | {"prior": None}) for recipe in recipes]
         rows = prepared.sample(0, _PILOT_ROWS, settings["seed"])
         pilot = {name: settings[name] for name in ("loss", "normalization", "seed")}
         pilot |= {"epochs": _PILOT_EPOCHS, "restarts": 1}
         objectives = objectives_of(recipes[0], [rows, None, None], prepared.targets, pilot)
-        _, record, recipe, *_ = _train_alone(recipes, objectives, prepared, pilot, None, None)
-        gamma, error, count = record.columns["gamma"][-1], record.columns["perf"][-1], rows.outputs.size
+        _, first, recipe, *_ = _train_alone(recipes, objectives, prepared, pilot, None, None)
+        gamma, error, count = first.columns["gamma"][-1], first.columns["perf"][-1], rows.outputs.size
         variance = _CAUTION * error * count / max(count - gamma, 1)
-        precision = (0.5 if settings["loss"] == "crossentropy" else variance) * gamma
-        precision /= record.weights @ record.weights
+
+        pooled = replace(recipe, options=recipe.options | {"prior": None})
+        second = _train_alone([pooled], objectives, prepared, pilot, None, None).record
+        precision = second.columns["gamma"][-1] / (second.weights @ second.weights)
+        precision *= 0.5 if settings["loss"] == "crossentropy" else variance
         start = recipe.start if recipe is recipes[0] else None
     odds = precision * network.n_weights / n_errors
     return float(odds / (1 + odds)), start
