@@ -55,11 +55,14 @@ def performance(
     if zoom and record.stop != "diverged":
         ax.set_ylim(*_after_the_first_fall(record, shown))
 
-    at_best = f"{number(best)} at epoch {record.best_epoch:,}"
+    error, epoch = number(best), f"epoch {record.best_epoch:,}"
     if panel:
-        note(ax, _ending(record) if record.stop == "diverged" else f"○ {at_best}")
+        note(ax, _ending(record) if record.stop == "diverged" else f"○ {error}, {epoch}")
     else:
-        note(ax, f"{'Validation' if judge == 'vperf' else 'Training'} error {at_best}; {_ending(record)}")
+        note(
+            ax,
+            f"{'Validation' if judge == 'vperf' else 'Training'} error {error} at {epoch}; {_ending(record)}",
+        )
         legend_below(figure, lines)
     return figure
 
