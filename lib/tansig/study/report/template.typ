@@ -122,6 +122,16 @@
   else { [#parts.map(typeset).join()] }
 }
 
-#for item in report.blocks {
+// The summary ends at the first rule. It gets smaller type if that keeps it on page one.
+#let kinds = report.blocks.map(item => item.kind)
+#let summary-end = kinds.position(kind => kind in ("hr", "table"))
+#let summary-end = if summary-end != none and kinds.at(summary-end) == "hr" { summary-end } else { 0 }
+#context {
+  let summary = report.blocks.slice(0, summary-end).map(typeset).join()
+  let fits(size) = measure(width: text-width, text(size, summary)).height < 232mm
+  let fitting = (10.5pt, 10pt, 9.5pt, 9pt).filter(fits)
+  text(fitting.at(0, default: 10.5pt), summary)
+}
+#for item in report.blocks.slice(summary-end) {
   if item.kind == "hr" { pagebreak(weak: true) } else { typeset(item) }
 }
