@@ -50,7 +50,6 @@ dependencies:
   - threadpoolctl>=3.5
   - traitlets>=5.7
   - typer>=0.27.3
-  - typst-py>=0.14
   - voila>=0.5.8
   - xlsxwriter>=3.2
   - xopen>=2.1
@@ -61,5 +60,6 @@ dependencies:
       - clevercsv>=0.8
       - mat-io>=1.0.2; sys_platform != 'darwin' or platform_machine != 'x86_64'
       - python-calamine>=0.12
+      - typst>=0.15.2
       - playwright
       - -e .

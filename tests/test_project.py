@@ -25,7 +25,7 @@ MODULES = {
     ".".join(path.relative_to(PACKAGE.parent).with_suffix("").parts).removesuffix(".__init__"): path
     for path in PACKAGE.rglob("*.py")
 }
-CONDA_NAMES = {"typst-py": "typst", "matplotlib-base": "matplotlib", "dask-core": "dask"}
+CONDA_NAMES = {"matplotlib-base": "matplotlib", "dask-core": "dask"}
 
 
 def by_name(lines):

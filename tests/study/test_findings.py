@@ -1,6 +1,5 @@
-"""The README's findings, worked out again from the committed results without the report's own code."""
+"""The README's findings, worked out again from the full study's results without the report's own code."""
 
-import re
 from pathlib import Path
 
 import pandas as pd
@@ -9,12 +8,13 @@ from scipy import stats
 
 ROOT = Path(__file__).parents[2]
 REPORTS = ROOT / "reports"
+FULL = REPORTS / "full"
 README = " ".join((ROOT / "README.md").read_text(encoding="utf-8").replace("`", "").split())
 YES, NO = "reproduced", "not reproduced"
 
 
-def table(name):
-    return pd.read_csv(REPORTS / f"{name}.csv")
+def table(name, folder=FULL):
+    return pd.read_csv(folder / f"{name}.csv")
 
 
 def by_model(column):
@@ -40,10 +40,6 @@ def excess(model, reference, real_only=False):
 
 
 def test_the_first_papers_findings():
-    assert (
-        f"at least three times as fast as plain gradient descent {on(verdicts(4, '3 times or more', YES))}"
-        in README
-    )
     seconds = table("timings").pivot_table("seconds_to_loss", "dataset", "algorithm", "median")
     assert (
         f"sooner than Polak-Ribière's conjugate gradient {on(seconds['trainscg'] < seconds['traincgp'])}"
@@ -53,6 +49,7 @@ def test_the_first_papers_findings():
         f"in passes over the data, that lead is significant {on(verdicts(3, 'Fewer evaluations', YES))}"
         in README
     )
+    assert f"Plain gradient descent reaches the target {on(seconds['traingd'] < float('inf'))}" in README
     assert f"converges as fully as in the paper {on(verdicts(2, 'trainscg reaches it', YES))}" in README
 
 
@@ -61,6 +58,7 @@ def test_the_second_papers_findings():
         f"both adaptive methods in its paper's table {on(verdicts(8, 'Below traingda and traingdm', YES))}"
         in README
     )
+    assert f"loses to one of them {on(verdicts(8, 'Below traingda and traingdm', NO))}" in README
     assert f"It loses to traingdx, which that table lacks, {on(verdicts(8, 'Below traingdx', NO))}" in README
     assert f"needs the fewest epochs of the papers' eight {on(verdicts(6, 'Fewest epochs', YES))}" in README
 
@@ -70,14 +68,18 @@ def test_the_second_papers_findings():
         fixed = final[final.filter(like="fixed at").median().idxmin()]
         wins = stats.binomtest((final["additive"] < fixed).sum(), len(fixed), alternative="greater")
         beats.append(wins.pvalue < 0.05)
-    assert (
-        beats and not any(beats) and "does no better than gradient descent with a large fixed step" in README
-    )
+    assert beats == [False] * 3
+    assert "does no better than gradient descent with a large fixed step on the three data sets" in README
 
 
 def test_the_recommendation_is_the_reports():
-    report = (REPORTS / "README.md").read_text(encoding="utf-8")
-    assert re.search(r"\*\*Use .*?\*\*", report)[0] in README
+    assert "**Use trainlm.**" in (REPORTS / "README.md").read_text(encoding="utf-8")  # It has no small table.
+    assert "**Use trainlm, or trainbr on small tables.**" in README
+    smallest = table("tables/record").sort_values("Rows").iloc[0]
+    assert by_model("val_perf").loc[smallest["Data set"]].median().idxmin() == "trainbr"
+    gain = -excess("trainbr", "trainlm")[smallest["Data set"]]
+    assert f"of {smallest['Rows']} rows, trainbr's test error is {gain:.1%} lower" in README
+
     errors = by_model("val_perf").dropna(axis=1, how="all").groupby("dataset")
     behind = errors.apply(lambda own: (own["trainlm"] / own[own.median().idxmin()] - 1).median())
     assert f"within 1% of the best algorithm's {on(behind <= 0.01)}" in README
@@ -86,7 +88,6 @@ def test_the_recommendation_is_the_reports():
 @pytest.mark.parametrize(
     ("model", "reference", "sentence"),
     [
-        ("trainlm", "linear", "trainlm's test error is {} lower than a linear model's"),
         ("boosting", "trainlm", "Tuned gradient boosting's is {} lower than trainlm's"),
         ("default fit", "trainlm", "that of tansig's default fit {} lower"),
     ],
@@ -96,13 +97,19 @@ def test_the_gains_on_real_tables(model, reference, sentence):
     assert gains.min() > 0 and sentence.format(f"{gains.min():.1%} to {gains.max():.1%}") in README
 
 
+def test_the_comparison_with_a_linear_model():
+    lower = excess("trainlm", "linear", real_only=True) < 0
+    assert f"trainlm's test error is below a linear model's {on(lower)}" in README
+
+
 def test_the_distance_to_the_best_possible_error():
     assert f"within {excess('trainlm', 'known floor').max():.1%} of the best possible" in README
 
 
-def test_no_clock_ended_a_run_and_the_manual_counts_those_that_met_their_cap():
-    runs = table("runs")
-    assert "time" not in {*runs["stop"], *table("sweeps")["stop"]}
+@pytest.mark.parametrize("folder", [REPORTS, FULL], ids=["default", "full"])
+def test_no_clock_ended_a_run_and_the_manual_counts_those_that_met_their_cap(folder):
+    runs = table("runs", folder)
+    assert "time" not in {*runs["stop"], *table("sweeps", folder)["stop"]}
     manual = " ".join((ROOT / "docs" / "study.md").read_text(encoding="utf-8").split())
     assert f"{runs['capped'].sum():,} of its {len(runs):,} runs" in manual
 

@@ -27,7 +27,7 @@ def test_trainlm_stays_unless_it_is_behind_on_most_data_sets():
     assert advice(only=(1, 1, 1, 1))[0] == "No recommendation."
 
 
-def test_the_advice_goes_by_size_only_if_the_exceptions_are_the_smallest_tables():
+def test_the_advice_goes_by_size_only_if_the_smallest_table_is_an_exception():
     words, reasons = advice(trainlm=(1, 1.05, 1, 1), other=(9, 1, 1, 1))
     assert words == "Use trainlm, or other on small tables." and "5.0% behind other on small" in reasons
     words, reasons = advice(trainlm=(1, 1, 1.05, 1), other=(9, 1, 1, 1))

@@ -53,11 +53,10 @@ def recommend(runs: pd.DataFrame, baselines: pd.DataFrame, rows: Mapping[str, in
         winners = behind[beaten_on].idxmin()
         losses = [f"{behind.at[first, name]:.1%} behind {winners[name]} on {name}" for name in beaten_on]
         reasons.append(f"It is {wording.listed(losses)}.")
-        largest = max(rows[name] for name in beaten_on)
-        only_the_smallest = len(beaten_on) == sum(size <= largest for size in rows.values()) < total
-        if only_the_smallest and winners.nunique() == 1:
-            advice = f"Use {first}, or {winners.iloc[0]} on small tables."
-            reasons.append(f"No other data set has as few rows ({largest:,} at most).")
+        smallest = min(rows, key=rows.__getitem__)
+        if smallest in beaten_on and total > 1:
+            advice = f"Use {first}, or {winners[smallest]} on small tables."
+            reasons.append(f"The smallest data set is {smallest}, with {rows[smallest]:,} rows.")
 
     quicker = (seconds < seconds.loc[first]).sum(axis=1) > total / 2
     if rivals := [name for name in close.index if quicker[name] and close.loc[name].sum() >= count]:

@@ -47,7 +47,9 @@ def to_pdf(markdown: str, images: Mapping[str, bytes]) -> bytes:
         for name, content in project.items():
             Path(folder, name).write_bytes(content)
         # DejaVu, which comes with matplotlib, has the symbols that Typst's own fonts lack.
-        return typst.compile(Path(folder, "main.typ"), font_paths=[Path(get_data_path(), "fonts", "ttf")])
+        fonts = Path(get_data_path(), "fonts", "ttf")
+        # Tags for screen readers would add a third to the size. The HTML serves those readers.
+        return typst.compile(Path(folder, "main.typ"), font_paths=[fonts], pdf_tags=False)
 
 
 def _as_webp(png: bytes) -> str:

@@ -132,6 +132,10 @@
   let fitting = (10.5pt, 10pt, 9.5pt, 9pt).filter(fits)
   text(fitting.at(0, default: 10.5pt), summary)
 }
-#for item in report.blocks.slice(summary-end) {
-  if item.kind == "hr" { pagebreak(weak: true) } else { typeset(item) }
+#for (at, item) in report.blocks.enumerate().slice(summary-end) {
+  // The words between a heading and a table stay on the table's page.
+  let leads-in = at > 0 and (kinds.at(at - 1), kinds.at(at + 1, default: none)) == ("heading", "table")
+  if item.kind == "hr" { pagebreak(weak: true) }
+  else if leads-in and item.kind in ("paragraph", "bullet_list") { block(sticky: true, typeset(item)) }
+  else { typeset(item) }
 }
