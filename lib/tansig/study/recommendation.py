@@ -46,7 +46,7 @@ def recommend(runs: pd.DataFrame, baselines: pd.DataFrame, rows: Mapping[str, in
     close, advice = behind <= CLOSE, f"Use {first}."
     count, total = close.loc[first].sum(), len(rows)
     reasons = [
-        f"Its validation error is within {CLOSE:.0%} of the best algorithm's on {count} of {total} data sets."
+        f"{first}'s validation error is within {CLOSE:.0%} of the best on {count} of {total} data sets."
     ]
 
     if beaten_on := [name for name in rows if not close.at[first, name]]:
