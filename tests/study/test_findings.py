@@ -1,6 +1,9 @@
 """The README's findings, worked out again from the full study's results without the report's own code."""
 
+import re
+import subprocess
 from pathlib import Path
+from shutil import which
 
 import pandas as pd
 import pytest
@@ -98,8 +101,18 @@ def test_the_gains_on_real_tables(model, reference, sentence):
 
 
 def test_the_comparison_with_a_linear_model():
-    lower = excess("trainlm", "linear", real_only=True) < 0
-    assert f"trainlm's test error is below a linear model's {on(lower)}" in README
+    gains = -excess("trainlm", "linear", real_only=True)
+    assert (
+        f"trainlm's test error is below a linear model's {on(gains > 0)}, by at most {gains.max():.1%}"
+        in README
+    )
+
+
+@pytest.mark.skipif(not which("pdftotext"), reason="pdftotext is not installed")
+def test_the_readme_gives_the_full_reports_advice():
+    page_one = subprocess.check_output(["pdftotext", "-l", "1", FULL / "report.pdf", "-"], encoding="utf-8")
+    advice = re.search(r"^Use .*?\.", page_one, re.MULTILINE)[0]
+    assert f"**{advice}**" in README
 
 
 def test_the_distance_to_the_best_possible_error():

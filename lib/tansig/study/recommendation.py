@@ -54,7 +54,7 @@ def recommend(runs: pd.DataFrame, baselines: pd.DataFrame, rows: Mapping[str, in
         losses = [f"{behind.at[first, name]:.1%} behind {winners[name]} on {name}" for name in beaten_on]
         reasons.append(f"It is {wording.listed(losses)}.")
         smallest = min(rows, key=rows.__getitem__)
-        if smallest in beaten_on and total > 1:
+        if smallest in beaten_on:
             advice = f"Use {first}, or {winners[smallest]} on small tables."
             reasons.append(f"The smallest data set is {smallest}, with {rows[smallest]:,} rows.")
 

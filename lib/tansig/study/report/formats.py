@@ -48,7 +48,7 @@ def to_pdf(markdown: str, images: Mapping[str, bytes]) -> bytes:
             Path(folder, name).write_bytes(content)
         # DejaVu, which comes with matplotlib, has the symbols that Typst's own fonts lack.
         fonts = Path(get_data_path(), "fonts", "ttf")
-        # Tags for screen readers would add a third to the size. The HTML serves those readers.
+        # Tags for screen readers would add over a third to the size. The HTML serves those readers.
         return typst.compile(Path(folder, "main.typ"), font_paths=[fonts], pdf_tags=False)
 
 
